@@ -226,7 +226,8 @@ SELECT messageguid, queuename, osid, ostype, created, 'waiting', 0, 0, 0, 1, {no
 {end}
 {if several}ORDER BY created_us {direction}, {exact(messageguid)} {direction} LIMIT :limit{end}
 
--- statement: candidates max_rows=256
+-- The time to plan a UNION grows faster than its length, hence the short pieces.
+-- statement: candidates max_rows=16
 {candidates({message(q)})};
 
 -- statement: lock
