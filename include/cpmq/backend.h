@@ -59,7 +59,9 @@ enum {
     /* Removed rows slow a search down for a time, so the core steers searches around them. */
     CPMQ_TRAIT_KEEPS_REMOVED_ROWS = 4,
     /* claim() is a whole pickup: see there. */
-    CPMQ_TRAIT_FULL_CLAIM = 8
+    CPMQ_TRAIT_FULL_CLAIM = 8,
+    /* With KEEPS_REMOVED_ROWS: a search reads on past a range's end, up to a row not removed. */
+    CPMQ_TRAIT_OVERRUNS_RANGES = 16
 };
 
 typedef struct cpmq_schema {

@@ -7,14 +7,18 @@
 #include "../db/db_clock.h"
 #include "../db/settings.h"
 #include "candidate.h"
+#include "overrun.h"
 
 enum {
     START_AFTER_MESSAGES = 100,
     START_AFTER_SLOW_SEARCHES = 2,
     SLOW_US = 5000,
+    SLOW_PER_QUEUE_US = 200,
+    VERY_SLOW = 20, /* times that: one such search is enough */
     LIFETIME_MS = 900,
     ROUTINE_LIFETIME_MS = 2000, /* up to this, rescans are cheap enough to make on any cause */
     RESCAN_SHARE = 8,           /* reading the range again takes at most this part of the time */
+    ARRIVALS_SHARE = 32,        /* and looking for arrivals this part, where that overruns */
     SHARING_MARGIN_MS = 200,    /* another handle's answer must have this long left to live */
     COMMIT_MARGIN_US = 50000,   /* from reading the clock to committing, for a prompt producer */
     SECOND_US = 1000000,
@@ -37,6 +41,12 @@ typedef struct hint {
     bool skips_future;  /* all of it above `resume`: nothing tells where its removed rows end */
     int64_t expires_ms; /* 0: only a rescan that begins from now on will do */
     int64_t lifetime_ms;
+
+    /* For CPMQ_TRAIT_OVERRUNS_RANGES. */
+    bool was_slow; /* to read the skipped range */
+    int64_t overrun_us, measure_ms;
+    int64_t arrivals_us; /* when to look for them again */
+    bool backlog_only;   /* the search under way does not */
 } hint;
 
 /* A hint starts with its queue's name. */
@@ -82,8 +92,15 @@ static int64_t safe_ceiling_us(const cpmq *q, const hint *it, int64_t now_us)
                     latest_us - min_age_us);
 }
 
-static void set_lifetime(hint *it, int64_t from_ms, int64_t rescan_ms)
+static int64_t slow_us(const cpmq_queue_names *queues)
 {
+    return SLOW_US + SLOW_PER_QUEUE_US * (int64_t)queues->count;
+}
+
+static void set_lifetime(hint *it, const cpmq_queue_names *queues, int64_t from_ms,
+                         int64_t rescan_ms)
+{
+    it->was_slow = rescan_ms * 1000 > slow_us(queues);
     it->lifetime_ms = cpmq_max(LIFETIME_MS, rescan_ms * RESCAN_SHARE);
     it->expires_ms = from_ms + it->lifetime_ms;
 }
@@ -144,9 +161,54 @@ static cpmq_status rescan(cpmq *q, const cpmq_queue_names *queues, bool exclusiv
         /* An answer that another handle left says nothing of how long a rescan takes. */
         if (query.age_ms > 0)
             took_ms = cpmq_max(took_ms, it->lifetime_ms / RESCAN_SHARE);
-        set_lifetime(it, asked_ms - query.age_ms, took_ms);
+        set_lifetime(it, queues, asked_ms - query.age_ms, took_ms);
     }
     return status;
+}
+
+/* An empty range stands where there is no backlog, so that the statement keeps its shape. */
+static cpmq_position backlog_of(const hint *it)
+{
+    cpmq_position resume = it->resume;
+
+    resume.created_us = cpmq_max(resume.created_us, CPMQ_EARLIEST_US);
+    return resume;
+}
+
+/* Arrivals that happen to lie at the top hide an overrun, so it fades rather than ends. */
+static cpmq_status measure_overrun(cpmq *q, const cpmq_queue_names *queues)
+{
+    cpmq_position places[CPMQ_MAX_QUEUES];
+    int64_t overrun_us = 0;
+
+    for (size_t i = 0; i < queues->count; i++)
+        places[i] = backlog_of(hint_of(q, queues->names[i]));
+
+    int64_t asked_ms = cpmq_now_ms();
+    cpmq_status status = cpmq_overrun_measure(q, queues, places, &overrun_us);
+    int64_t lifetime_ms = cpmq_max(LIFETIME_MS, (cpmq_now_ms() - asked_ms) * ARRIVALS_SHARE);
+
+    for (size_t i = 0; i < queues->count && status == CPMQ_OK; i++) {
+        hint *it = hint_of(q, queues->names[i]);
+        it->overrun_us = cpmq_max(overrun_us, it->overrun_us / 8);
+        it->measure_ms = asked_ms + lifetime_ms;
+    }
+    return status;
+}
+
+static cpmq_status weigh_overrun(cpmq *q, const cpmq_queue_names *queues, bool *skipping)
+{
+    int64_t now_us = cpmq_now_us();
+    bool measured = true;
+
+    *skipping = false;
+    for (size_t i = 0; i < queues->count; i++) {
+        hint *it = hint_of(q, queues->names[i]);
+        it->backlog_only = now_us < it->arrivals_us;
+        *skipping |= it->backlog_only || it->was_slow;
+        measured &= now_us / 1000 < it->measure_ms;
+    }
+    return measured ? CPMQ_OK : measure_overrun(q, queues);
 }
 
 cpmq_status cpmq_scan_hint_refresh(cpmq *q, const cpmq_queue_names *queues, bool exclusive,
@@ -161,7 +223,11 @@ cpmq_status cpmq_scan_hint_refresh(cpmq *q, const cpmq_queue_names *queues, bool
             return CPMQ_OK;
         expires_ms = cpmq_min(expires_ms, it->expires_ms);
     }
-    return cpmq_now_ms() >= expires_ms ? rescan(q, queues, exclusive) : CPMQ_OK;
+
+    cpmq_status status = cpmq_now_ms() >= expires_ms ? rescan(q, queues, exclusive) : CPMQ_OK;
+    return status == CPMQ_OK && cpmq_has_trait(q, CPMQ_TRAIT_OVERRUNS_RANGES)
+               ? weigh_overrun(q, queues, skipping)
+               : status;
 }
 
 size_t cpmq_scan_hint_ranges(cpmq *q, const char *queue, cpmq_range ranges[CPMQ_HINT_RANGES])
@@ -179,12 +245,9 @@ size_t cpmq_scan_hint_ranges(cpmq *q, const char *queue, cpmq_range ranges[CPMQ_
         ranges[count++] = (cpmq_range){queue, top, CPMQ_EARLIEST_US};
         return count;
     }
-
-    /* An empty range stands where there is no backlog, so that the statement keeps its shape. */
-    cpmq_position resume = it->resume;
-    resume.created_us = cpmq_max(resume.created_us, CPMQ_EARLIEST_US);
-    ranges[count++] = (cpmq_range){queue, top, it->ceiling_us};
-    ranges[count++] = (cpmq_range){queue, resume, CPMQ_EARLIEST_US};
+    if (!it->backlog_only)
+        ranges[count++] = (cpmq_range){queue, top, it->ceiling_us};
+    ranges[count++] = (cpmq_range){queue, backlog_of(it), CPMQ_EARLIEST_US};
     return count;
 }
 
@@ -201,7 +264,8 @@ static void note_times(hint *it, const cpmq_scan_result *result)
     int64_t newest_us = ((const cpmq_candidate *)result->reserved->items)->created_us;
 
     it->taken_in_a_row += result->reserved->count;
-    it->slow_in_a_row = result->took_us > SLOW_US ? it->slow_in_a_row + 1 : 0;
+    it->slow_in_a_row = result->took_us > slow_us(&result->queues) ? it->slow_in_a_row + 1 : 0;
+    it->slow_in_a_row += result->took_us > VERY_SLOW * slow_us(&result->queues);
     if (newest_us > result->started_us + FUTURE_US)
         it->took_future = true;
     else if (newest_us % SECOND_US != 0)
@@ -217,7 +281,11 @@ static bool advance(const cpmq *q, hint *it, const cpmq_candidate *last, int64_t
     if (last->created_us > (in_future ? LAST_EXACT_US : it->ceiling_us))
         return false;
     it->skips_future = it->took_future;
-    it->ceiling_us = cpmq_max(it->ceiling_us, safe_ceiling_us(q, it, now_us));
+    if (!it->backlog_only) {
+        it->ceiling_us = cpmq_max(it->ceiling_us, safe_ceiling_us(q, it, now_us));
+        it->arrivals_us =
+            cpmq_now_us() + cpmq_min(it->overrun_us * ARRIVALS_SHARE, it->lifetime_ms * 1000);
+    }
     if (first_in_future || cpmq_order(it->resume.created_us, it->resume.guid, last->created_us,
                                       last->message.guid) < 0) {
         it->resume.created_us = last->created_us;
@@ -240,7 +308,8 @@ static void learn(cpmq *q, hint *it, const cpmq_scan_result *result)
     /* A search that skipped nothing is as good as a rescan, and may have been as slow. */
     if (it->active && advance(q, it, &reserved[result->reserved->count - 1], result->started_us) &&
         starts)
-        set_lifetime(it, cpmq_now_ms() - result->took_us / 1000, result->took_us / 1000);
+        set_lifetime(it, &result->queues, cpmq_now_ms() - result->took_us / 1000,
+                     result->took_us / 1000);
 }
 
 void cpmq_scan_hint_learn(cpmq *q, const cpmq_scan_result *result)

@@ -10,6 +10,10 @@
  *
  * Others may free a row in that range, or commit one late. So the range is read
  * again within a second, and before the handle reports "empty".
+ *
+ * With CPMQ_TRAIT_OVERRUNS_RANGES, a search for arrivals reads the removed rows
+ * anyway. While they are few, the handle therefore skips nothing. When they are
+ * many, it looks for arrivals only now and then, and else searches the backlog.
  */
 #ifndef CPMQ_QUEUE_SCAN_HINT_H
 #define CPMQ_QUEUE_SCAN_HINT_H
@@ -18,7 +22,7 @@
 
 enum { CPMQ_HINT_RANGES = 3 };
 
-/* Brings the queues' hints up to date. *skipping: they all have one. */
+/* Brings the queues' hints up to date. *skipping: the next search is to use them. */
 cpmq_status cpmq_scan_hint_refresh(cpmq *q, const cpmq_queue_names *queues, bool exclusive,
                                    bool *skipping);
 
