@@ -160,24 +160,30 @@ static int64_t since_1970(int64_t time_us)
     return time_us > INT64_MAX - EPOCH_US ? INT64_MAX : time_us + EPOCH_US;
 }
 
-static sql_column read_column(const PGresult *result, int row, int column)
+static void read_column(const PGresult *result, int row, int column, sql_column *to)
 {
     const char *value = PQgetvalue(result, row, column);
     int length = PQgetlength(result, row, column);
 
+    to->text = NULL;
+    to->is_number = false;
     if (length == 0 && PQgetisnull(result, row, column))
-        return (sql_column){0};
+        return;
     switch (PQftype(result, column)) {
     case OID_BOOLEAN:
     case OID_SMALLINT:
     case OID_INTEGER:
     case OID_BIGINT:
-        return (sql_column){.is_number = true, .number = read_integer(value, length)};
+        to->is_number = true;
+        to->number = read_integer(value, length);
+        break;
     case OID_TIMESTAMP:
     case OID_TIMESTAMPTZ:
-        return (sql_column){.is_number = true, .number = since_1970(read_integer(value, length))};
+        to->is_number = true;
+        to->number = since_1970(read_integer(value, length));
+        break;
     default:
-        return (sql_column){.text = value};
+        to->text = value;
     }
 }
 
@@ -188,7 +194,7 @@ bool cpmq_pg_visit_rows(const PGresult *result, sql_row_fn visit, void *user)
 
     for (int row = 0; row < PQntuples(result); row++) {
         for (int column = 0; column < width; column++)
-            columns[column] = read_column(result, row, column);
+            read_column(result, row, column, &columns[column]);
         if (!visit(user, columns))
             return false;
     }
