@@ -112,30 +112,62 @@ static char *trim(char *item)
     return item;
 }
 
-static bool contains(const char *const *names, size_t count, const char *name)
+/* How many of the list's names sort before this one. */
+static size_t rank_of(const cpmq_queue_list *list, const char *name)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
+    size_t low = 0, high = list->set.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (strcmp(list->set.names[list->sorted[middle]], name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static const char *split(char *items, const char **names, size_t *count)
+size_t cpmq_queue_list_find(const cpmq_queue_list *list, const char *name)
 {
+    size_t rank = rank_of(list, name), count = list->set.count;
+
+    return rank < count && strcmp(list->set.names[list->sorted[rank]], name) == 0
+               ? list->sorted[rank]
+               : count;
+}
+
+typedef struct list_storage {
+    const char *names[CPMQ_MAX_QUEUES];
+    uint8_t sorted[CPMQ_MAX_QUEUES];
+    char texts[];
+} list_storage;
+
+_Static_assert(CPMQ_MAX_QUEUES - 1 <= UINT8_MAX, "a place in the list must fit `sorted`");
+
+static const char *split(char *items, cpmq_queue_list *list)
+{
+    list_storage *storage = list->storage;
     char *rest;
 
     for (char *item = strtok_r(items, ",", &rest); item; item = strtok_r(NULL, ",", &rest)) {
         const char *name = trim(item);
-        if (*name == '\0' || contains(names, *count, name))
+        size_t count = list->set.count;
+
+        if (*name == '\0' || cpmq_queue_list_find(list, name) < count)
             continue;
         const char *fault = name_fault(name);
         if (fault)
             return fault;
-        if (*count == CPMQ_MAX_QUEUES)
+        if (count == CPMQ_MAX_QUEUES)
             return "the list has more than 256 names";
-        names[(*count)++] = name;
+
+        size_t rank = rank_of(list, name);
+        memmove(storage->sorted + rank + 1, storage->sorted + rank, count - rank);
+        storage->sorted[rank] = (uint8_t)count;
+        storage->names[list->set.count++] = name;
     }
-    return *count == 0 ? "the list has no name" : NULL;
+    return list->set.count == 0 ? "the list has no name" : NULL;
 }
 
 cpmq_status cpmq_queue_list_parse(cpmq_error *error, const char *parameter, const char *text,
@@ -147,18 +179,16 @@ cpmq_status cpmq_queue_list_parse(cpmq_error *error, const char *parameter, cons
 
     /* The text stands twice: as given, and cut into names. */
     size_t size = strlen(text) + 1;
-    struct {
-        const char *names[CPMQ_MAX_QUEUES];
-        char texts[];
-    } *storage = malloc(sizeof *storage + 2 * size);
+    list_storage *storage = malloc(sizeof *storage + 2 * size);
     if (!storage)
         return cpmq_error_memory(error);
     list->storage = storage;
     list->text = memcpy(storage->texts, text, size);
     list->set.names = storage->names;
+    list->sorted = storage->sorted;
 
     char *items = memcpy(storage->texts + size, text, size);
-    const char *fault = split(items, storage->names, &list->set.count);
+    const char *fault = split(items, list);
     if (fault)
         cpmq_queue_list_free(list);
     return refuse_if(error, parameter, fault);

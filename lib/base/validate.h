@@ -12,8 +12,9 @@ cpmq_status cpmq_check_guid(cpmq_error *error, const char *parameter, const char
 cpmq_status cpmq_check_reason(cpmq_error *error, const char *parameter, const char *reason);
 
 typedef struct cpmq_queue_list {
-    cpmq_queue_names set; /* the different names, in the order given */
-    char *text;           /* as it was given */
+    cpmq_queue_names set;  /* the different names, in the order given */
+    char *text;            /* as it was given */
+    const uint8_t *sorted; /* their places in the set, by name */
     void *storage;
 } cpmq_queue_list;
 
@@ -21,5 +22,8 @@ typedef struct cpmq_queue_list {
 cpmq_status cpmq_queue_list_parse(cpmq_error *error, const char *parameter, const char *text,
                                   cpmq_queue_list *list);
 void cpmq_queue_list_free(cpmq_queue_list *list);
+
+/* The name's place in the set, or the set's count if it has none. */
+size_t cpmq_queue_list_find(const cpmq_queue_list *list, const char *name);
 
 #endif

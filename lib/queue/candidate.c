@@ -2,18 +2,18 @@
 
 #include "../base/guid.h"
 #include "../base/order.h"
-#include "../base/text.h"
 
-bool cpmq_candidate_copy(cpmq_candidate *copy, const cpmq_row *row)
+bool cpmq_candidate_copy(cpmq_candidate *copy, const cpmq_row *row, const cpmq_queue_list *listed)
 {
-    cpmq_message *message = &copy->message;
+    size_t queue = cpmq_queue_list_find(listed, row->queue);
 
-    if (!cpmq_name_copy(message->queue, row->queue) || !cpmq_guid_copy(message->guid, row->guid))
+    if (!cpmq_guid_copy(copy->guid, row->guid))
         return false;
-    message->object_id = row->object_id;
-    message->object_type = row->object_type;
+    copy->queue = queue < listed->set.count ? listed->set.names[queue] : "";
+    copy->object_id = row->object_id;
+    copy->object_type = row->object_type;
     copy->created_us = row->created_us;
-    copy->malformed = row->malformed || !cpmq_guid_is_valid(message->guid);
+    copy->malformed = row->malformed || !cpmq_guid_is_valid(copy->guid);
     return true;
 }
 
@@ -22,7 +22,7 @@ int cpmq_newest_first(const void *a, const void *b)
     const cpmq_candidate *x = a;
     const cpmq_candidate *y = b;
 
-    return cpmq_order(x->created_us, x->message.guid, y->created_us, y->message.guid);
+    return cpmq_order(x->created_us, x->guid, y->created_us, y->guid);
 }
 
 int cpmq_oldest_first(const void *a, const void *b)
@@ -38,12 +38,12 @@ int cpmq_by_object(const void *a, const void *b)
     if (x->malformed != y->malformed)
         return cpmq_compare(x->malformed, y->malformed);
     if (x->malformed)
-        return strcmp(x->message.guid, y->message.guid);
-    if (x->message.object_id != y->message.object_id)
-        return cpmq_compare(x->message.object_id, y->message.object_id);
-    if (x->message.object_type != y->message.object_type)
-        return cpmq_compare(x->message.object_type, y->message.object_type);
-    return strcmp(x->message.queue, y->message.queue);
+        return strcmp(x->guid, y->guid);
+    if (x->object_id != y->object_id)
+        return cpmq_compare(x->object_id, y->object_id);
+    if (x->object_type != y->object_type)
+        return cpmq_compare(x->object_type, y->object_type);
+    return strcmp(x->queue, y->queue);
 }
 
 static int by_object_then_newest(const void *a, const void *b)

@@ -5,18 +5,21 @@
 #include <cpmq/backend.h>
 
 #include "../base/array.h"
+#include "../base/validate.h"
 
 typedef struct cpmq_candidate {
-    cpmq_message message;
+    char guid[CPMQ_GUID_SIZE];
+    const char *queue; /* the name in the pickup's list; "" if the row is in no listed queue */
+    int32_t object_id, object_type;
     int64_t created_us;
     const char *service; /* once it is reserved */
-    int crashes, suspicion;
+    int attempts, crashes, suspicion;
     bool malformed, only_copy;
     bool conflict; /* another pickup holds the same object */
 } cpmq_candidate;
 
-/* False if the GUID or the queue name does not fit. */
-bool cpmq_candidate_copy(cpmq_candidate *copy, const cpmq_row *row);
+/* False if the GUID does not fit. The copy points into `listed`. */
+bool cpmq_candidate_copy(cpmq_candidate *copy, const cpmq_row *row, const cpmq_queue_list *listed);
 
 /* For qsort() and bsearch(). A malformed row is an object of its own. */
 int cpmq_newest_first(const void *a, const void *b);

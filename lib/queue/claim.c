@@ -44,12 +44,11 @@ static bool keep_if_ours(void *user, const cpmq_row *row)
     cpmq_candidate *ours = cpmq_array_push(&round->reserved);
     if (!ours)
         return false;
-    if (!cpmq_candidate_copy(ours, row)) {
+    if (!cpmq_candidate_copy(ours, row, round->plan->listed)) {
         round->reserved.count--;
         return true;
     }
-    memcpy(ours->message.checkguid, claim->checkguid, CPMQ_GUID_SIZE);
-    ours->message.attempts = row->attempts;
+    ours->attempts = row->attempts;
     ours->service = service;
     ours->crashes = row->crashes;
     ours->suspicion = row->suspicion;
@@ -62,6 +61,7 @@ typedef struct window {
     cpmq_array candidates;
     size_t size;
     int (*order)(const void *, const void *);
+    const cpmq_queue_list *listed;
 } window;
 
 static void keep_first(window *view)
@@ -78,7 +78,7 @@ static bool keep_candidate(void *user, const cpmq_row *row)
     if (view->candidates.count == 2 * view->size)
         keep_first(view);
     cpmq_candidate *candidate = cpmq_array_push(&view->candidates);
-    if (candidate && !cpmq_candidate_copy(candidate, row))
+    if (candidate && !cpmq_candidate_copy(candidate, row, view->listed))
         view->candidates.count--;
     return candidate != NULL;
 }
@@ -111,7 +111,7 @@ static bool read_back(void *user, const cpmq_row *row)
     race *it = user;
 
     for (size_t i = 0; i < it->gone && !row->service; i++)
-        if (strcmp(row->guid, it->candidates[it->count + i].message.guid) == 0)
+        if (strcmp(row->guid, it->candidates[it->count + i].guid) == 0)
             it->gone = i;
     return keep_if_ours(it->round, row);
 }
@@ -127,7 +127,7 @@ static cpmq_status run_race(cpmq *q, race *it)
     cpmq_status status = guids && locks ? CPMQ_OK : cpmq_error_memory(&q->error);
 
     for (size_t i = 0; guids && locks && i < total; i++) {
-        guids[i] = it->candidates[i].message.guid;
+        guids[i] = it->candidates[i].guid;
         locks[i] = (cpmq_lock){guids[i], claim->services[i % claim->service_count]};
     }
     round->claimed |= status == CPMQ_OK;
@@ -259,7 +259,8 @@ cpmq_status cpmq_claim_round(cpmq *q, cpmq_round *round)
 {
     const cpmq_search *search = &round->claim.search;
     window view = {CPMQ_ARRAY(cpmq_candidate), search->limit,
-                   search->scan == CPMQ_SCAN_OLDEST ? cpmq_oldest_first : cpmq_newest_first};
+                   search->scan == CPMQ_SCAN_OLDEST ? cpmq_oldest_first : cpmq_newest_first,
+                   round->plan->listed};
     cpmq_status status;
 
     if (is_full_claim(q, round->plan))

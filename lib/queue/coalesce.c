@@ -19,18 +19,17 @@ typedef struct coalescing {
     cpmq_array redundant; /* of cpmq_guid */
 } coalescing;
 
-static cpmq_candidate *same_object(const cpmq_array *reserved, const cpmq_row *row,
-                                   cpmq_candidate *other)
+static cpmq_candidate *same_object(const coalescing *it, const cpmq_row *row, cpmq_candidate *other)
 {
-    if (!cpmq_candidate_copy(other, row) || other->malformed)
+    if (!cpmq_candidate_copy(other, row, &it->q->recent.queues) || other->malformed)
         return NULL;
-    return bsearch(other, reserved->items, reserved->count, sizeof *other, cpmq_by_object);
+    return bsearch(other, it->reserved->items, it->reserved->count, sizeof *other, cpmq_by_object);
 }
 
 /* Only under these settings does a pickup pass over a younger duplicate. */
 static bool takes_younger(const cpmq *q, const cpmq_candidate *ours)
 {
-    const cpmq_queue_values *values = cpmq_settings_of(q, ours->message.queue);
+    const cpmq_queue_values *values = cpmq_settings_of(q, ours->queue);
 
     return cpmq_setting_in(q, values, CPMQ_SETTING_MIN_AGE_MS) > 0 ||
            cpmq_setting_in(q, values, CPMQ_SETTING_MAX_WAIT_MS) > 0;
@@ -41,7 +40,7 @@ static bool note_redundant(void *user, const cpmq_row *row)
 {
     coalescing *it = user;
     cpmq_candidate other;
-    const cpmq_candidate *ours = same_object(it->reserved, row, &other);
+    const cpmq_candidate *ours = same_object(it, row, &other);
 
     it->seen++;
     if (!ours || (cpmq_is_background(ours->created_us) && !cpmq_is_background(other.created_us)) ||
@@ -109,7 +108,7 @@ cpmq_status cpmq_coalesce(cpmq *q, const char *checkguid, cpmq_array *reserved, 
         if (all[i].malformed || all[i].only_copy || (older_are_gone && !younger))
             continue;
         it.takes_younger |= younger;
-        cpmq_array_append(&it.asked, &(const char *){all[i].message.guid});
+        cpmq_array_append(&it.asked, &(const char *){all[i].guid});
     }
 
     cpmq_status status = cpmq_array_status(&q->error, &it.asked, CPMQ_OK);
@@ -125,10 +124,10 @@ cpmq_status cpmq_coalesce(cpmq *q, const char *checkguid, cpmq_array *reserved, 
     return status;
 }
 
-static bool note_conflict(void *reserved, const cpmq_row *row)
+static bool note_conflict(void *user, const cpmq_row *row)
 {
     cpmq_candidate other;
-    cpmq_candidate *ours = same_object(reserved, row, &other);
+    cpmq_candidate *ours = same_object(user, row, &other);
 
     if (ours)
         ours->conflict = true;
@@ -145,10 +144,11 @@ cpmq_status cpmq_find_conflicts(cpmq *q, const char *checkguid, cpmq_array *rese
         return cpmq_error_memory(&q->error);
     cpmq_array_sort(reserved, cpmq_by_object);
     for (size_t i = 0; i < reserved->count; i++)
-        if (held.count == 0 || ids[held.count - 1] != all[i].message.object_id)
-            ids[held.count++] = all[i].message.object_id;
+        if (held.count == 0 || ids[held.count - 1] != all[i].object_id)
+            ids[held.count++] = all[i].object_id;
 
-    cpmq_status status = q->backend.select(q->conn, &held, &(cpmq_sink){note_conflict, reserved});
+    coalescing it = {q, checkguid, .reserved = reserved};
+    cpmq_status status = q->backend.select(q->conn, &held, &(cpmq_sink){note_conflict, &it});
     free(ids);
     return status;
 }

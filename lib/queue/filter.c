@@ -26,13 +26,13 @@ static void reject(filtering *it, const cpmq_candidate *ours, cpmq_action action
 
     if (!hold)
         return;
-    *hold = (cpmq_hold){.attempts = ours->message.attempts,
+    *hold = (cpmq_hold){.attempts = ours->attempts,
                         .crashes = ours->crashes,
                         .suspicion = ours->suspicion,
                         .action = action};
-    memcpy(hold->guid, ours->message.guid, CPMQ_GUID_SIZE);
-    memcpy(hold->checkguid, ours->message.checkguid, CPMQ_GUID_SIZE);
-    cpmq_name_copy(hold->queue, ours->message.queue);
+    memcpy(hold->guid, ours->guid, CPMQ_GUID_SIZE);
+    memcpy(hold->checkguid, it->round->claim.checkguid, CPMQ_GUID_SIZE);
+    cpmq_name_copy(hold->queue, ours->queue);
     cpmq_name_copy(hold->service, ours->service);
 }
 
@@ -79,14 +79,14 @@ static void keep_or_reject(filtering *it)
     for (size_t i = 0; i < reserved->count; i++) {
         cpmq_candidate *ours = &all[i];
         bool conflict =
-            ours->conflict && (it->all_exclusive ||
-                               cpmq_setting_of(it->q, ours->message.queue, CPMQ_SETTING_EXCLUSIVE));
+            ours->conflict &&
+            (it->all_exclusive || cpmq_setting_of(it->q, ours->queue, CPMQ_SETTING_EXCLUSIVE));
 
         it->q->counters.lost_races += conflict;
-        ours->message.suspect = cpmq_suspect_limit(ours->suspicion) == 1;
         if (ours->malformed)
             reject(it, ours, CPMQ_ACTION_DEAD);
-        else if (conflict || (it->background_must_wait && cpmq_is_background(ours->created_us)) ||
+        else if (conflict || ours->queue[0] == '\0' ||
+                 (it->background_must_wait && cpmq_is_background(ours->created_us)) ||
                  it->kept == it->round->claim.search.limit || !fits_batch(it, ours))
             reject(it, ours, CPMQ_ACTION_RELEASE);
         else if (it->kept++ != i)
@@ -105,7 +105,7 @@ static cpmq_status postpone_second_suspects(filtering *it)
     for (size_t i = reserved->count; i-- > 0 && status == CPMQ_OK;) {
         bool second = false;
 
-        if (all[i].message.suspect && !it->q->caller_limits_suspects)
+        if (cpmq_suspect_limit(all[i].suspicion) == 1 && !it->q->caller_limits_suspects)
             status = has_other_suspect(it->q, &all[i], &second);
         if (second) {
             reject(it, &all[i], CPMQ_ACTION_WAIT);

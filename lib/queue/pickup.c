@@ -1,24 +1,37 @@
 #include "pickup.h"
 
 #include <poll.h>
+#include <string.h>
 
 #include "../base/order.h"
+#include "../base/text.h"
 #include "../db/call.h"
 #include "../db/db_clock.h"
 #include "../db/settings.h"
 #include "activity.h"
 #include "candidate.h"
 #include "filter.h"
+#include "hold.h"
 #include "lease.h"
 #include "maintenance.h"
 #include "unconfirmed.h"
 
-static void deliver(cpmq *q, const cpmq_pickup *pickup, const cpmq_array *reserved)
+static void describe(cpmq_message *message, const cpmq_candidate *ours, const char *checkguid)
 {
+    *message = (cpmq_message){ours->object_id, ours->object_type, ours->attempts,
+                              .suspect = cpmq_suspect_limit(ours->suspicion) == 1};
+    memcpy(message->guid, ours->guid, CPMQ_GUID_SIZE);
+    memcpy(message->checkguid, checkguid, CPMQ_GUID_SIZE);
+    cpmq_name_copy(message->queue, ours->queue);
+}
+
+static void deliver(cpmq *q, const cpmq_pickup *pickup, const cpmq_round *round)
+{
+    const cpmq_array *reserved = &round->reserved;
     const cpmq_candidate *all = reserved->items;
 
     for (size_t i = 0; i < reserved->count; i++) {
-        pickup->messages[i] = all[i].message;
+        describe(&pickup->messages[i], &all[i], round->claim.checkguid);
         if (pickup->details)
             pickup->details[i] =
                 (cpmq_message_details){all[i].suspicion, all[i].crashes,
@@ -78,7 +91,7 @@ static cpmq_status run_round(cpmq *q, const cpmq_pickup *pickup, cpmq_plan *plan
         if (status == CPMQ_OK)
             status = cpmq_lease_guard(q, service);
         if (status == CPMQ_OK)
-            deliver(q, pickup, &round.reserved);
+            deliver(q, pickup, &round);
     }
     if (status != CPMQ_OK && round.claimed)
         cpmq_unconfirmed_add(q, checkguid, status);

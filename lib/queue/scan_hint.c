@@ -286,10 +286,10 @@ static bool advance(const cpmq *q, hint *it, const cpmq_candidate *last, int64_t
         it->arrivals_us =
             cpmq_now_us() + cpmq_min(it->overrun_us * ARRIVALS_SHARE, it->lifetime_ms * 1000);
     }
-    if (first_in_future || cpmq_order(it->resume.created_us, it->resume.guid, last->created_us,
-                                      last->message.guid) < 0) {
+    if (first_in_future ||
+        cpmq_order(it->resume.created_us, it->resume.guid, last->created_us, last->guid) < 0) {
         it->resume.created_us = last->created_us;
-        memcpy(it->resume.guid, last->message.guid, CPMQ_GUID_SIZE);
+        memcpy(it->resume.guid, last->guid, CPMQ_GUID_SIZE);
     }
     return true;
 }

@@ -30,6 +30,7 @@ void cpmq_plan_open(cpmq *q, cpmq_plan *plan, bool exclusive)
     cpmq_recent *recent = &q->recent;
 
     plan->has_min_age = plan->has_max_wait = false;
+    plan->listed = &recent->queues;
     plan->count = 0;
     plan->ranges = CPMQ_ARRAY(cpmq_range);
     recent->searched_us = cpmq_db_created_us(q);

@@ -30,6 +30,7 @@ typedef struct cpmq_plan {
     size_t exclusive_ranges; /* so many of them are, and they come first */
     bool has_min_age, has_max_wait;
 
+    const cpmq_queue_list *listed;
     size_t count, exclusive_count;
     const char *queues[CPMQ_MAX_QUEUES]; /* those that are not paused, the exclusive ones first */
     cpmq_array ranges;

@@ -6,15 +6,6 @@
 
 enum { FIRST_WAIT_MS = 1000, LONGEST_WAIT_MS = 30000, DEEPEST_PROBE = 256 };
 
-size_t cpmq_availability_find(const cpmq_availability *a, const char *name, size_t guess)
-{
-    size_t queue = guess;
-
-    for (size_t i = 1; i < a->names.count && strcmp(a->names.names[queue], name) != 0; i++)
-        queue = (queue + 1) % a->names.count;
-    return queue;
-}
-
 size_t cpmq_availability_first(const cpmq_availability *a, cpmq_queue_state state)
 {
     for (size_t queue = 0; queue < a->names.count; queue++)

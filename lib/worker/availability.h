@@ -34,9 +34,6 @@ typedef struct cpmq_availability {
     cpmq_queue_health queues[CPMQ_MAX_QUEUES];
 } cpmq_availability;
 
-/* The place of a listed queue. The search starts at `guess`. */
-size_t cpmq_availability_find(const cpmq_availability *a, const char *name, size_t guess);
-
 /* The first queue in this state, or CPMQ_NO_QUEUE. */
 size_t cpmq_availability_first(const cpmq_availability *a, cpmq_queue_state state);
 

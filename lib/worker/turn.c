@@ -143,7 +143,6 @@ static cpmq_tasks *admit(cpmq_worker_state *s, cpmq_task *task, const cpmq_messa
 static void take_in(cpmq_worker_state *s, const cpmq_turn *turn, int64_t now_ms)
 {
     size_t chosen = SIZE_MAX;
-    size_t queue = 0;
 
     if (turn->probed == CPMQ_NO_QUEUE) {
         s->last_pickup = turn->fetched;
@@ -164,7 +163,7 @@ static void take_in(cpmq_worker_state *s, const cpmq_turn *turn, int64_t now_ms)
 
     for (size_t i = 0; i < turn->fetched; i++) {
         cpmq_task *task = cpmq_state_take_task(s, &turn->messages[i]);
-        task->queue = queue = cpmq_availability_find(&s->availability, task->message.queue, queue);
+        task->queue = cpmq_queue_list_find(&s->queues, task->message.queue);
         task->held_ms = turn->planned_ms;
         task->since_ms = now_ms;
         cpmq_tasks_push(admit(s, task, &turn->details[i], i == chosen), task);
