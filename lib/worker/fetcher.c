@@ -23,7 +23,7 @@ cpmq_status cpmq_fetcher_open(cpmq_fetcher *self, cpmq_worker_state *s, unsigned
     turn->list = malloc(strlen(s->config.queues) + 1);
     turn->messages = calloc(s->config.max_batch, sizeof *turn->messages);
     turn->details = calloc(s->config.max_batch, sizeof *turn->details);
-    self->outcomes = calloc(s->task_count, sizeof *self->outcomes);
+    self->outcomes = calloc(cpmq_turn_most_outgoing(s), sizeof *self->outcomes);
     if (!turn->list || !turn->messages || !turn->details || !self->outcomes)
         return cpmq_error_memory(&s->error);
     return cpmq_wakeup_open(&s->error, &s->fetchers[number].wakeup);

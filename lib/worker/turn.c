@@ -5,10 +5,16 @@
 
 enum {
     DISPATCH_MS = 10, /* the longest that a finished job waits for company */
-    ISOLATION_POSTPONE_MS = 1000
+    ISOLATION_POSTPONE_MS = 1000,
+    FULL_DISPATCH = 1000 /* more gain no speed, and every buffer on their way grows with them */
 };
 
 /* ---- Planning ---- */
+
+size_t cpmq_turn_most_outgoing(const cpmq_worker_state *s)
+{
+    return (size_t)cpmq_max(FULL_DISPATCH, cpmq_max(s->config.max_batch, s->config.batch_size));
+}
 
 /* Has the time come? If not, the fetcher wakes for it. */
 static bool is_due(cpmq_turn *turn, int64_t due_ms)
@@ -63,7 +69,7 @@ bool cpmq_turn_plan(cpmq_worker_state *s, unsigned fetcher, bool dry, cpmq_turn 
 {
     const cpmq_tasks *done = &s->outgoing[CPMQ_END_DISPATCH];
     int64_t now_ms = cpmq_now_ms();
-    size_t outgoing = 0;
+    size_t most = cpmq_turn_most_outgoing(s), outgoing = 0;
     bool busy = false;
 
     *turn = (cpmq_turn){turn->list,           turn->messages,
@@ -73,7 +79,7 @@ bool cpmq_turn_plan(cpmq_worker_state *s, unsigned fetcher, bool dry, cpmq_turn 
         return false;
     turn->next_ms = cpmq_scheduler_enforce_limits(s, now_ms);
     for (int ending = 0; ending < CPMQ_ENDINGS; ending++)
-        outgoing += s->outgoing[ending].count;
+        outgoing += s->outgoing[ending].count < most ? s->outgoing[ending].count : most;
     turn->alone = s->in_hand == outgoing && s->fetching == 0;
 
     if (s->fetchers[fetcher].picks_up && cpmq_state_may_run(s, now_ms))
@@ -86,9 +92,10 @@ bool cpmq_turn_plan(cpmq_worker_state *s, unsigned fetcher, bool dry, cpmq_turn 
 
     for (int ending = 0; ending < CPMQ_ENDINGS; ending++) {
         bool waits = ending == CPMQ_END_DISPATCH && done->first && turn->wanted == 0 &&
-                     !turn->alone && !is_due(turn, done->first->since_ms + DISPATCH_MS);
-        if (!waits)
-            cpmq_tasks_move(&turn->outgoing[ending], &s->outgoing[ending]);
+                     !turn->alone && done->count < most &&
+                     !is_due(turn, done->first->since_ms + DISPATCH_MS);
+        while (!waits && s->outgoing[ending].first && turn->outgoing[ending].count < most)
+            cpmq_tasks_push(&turn->outgoing[ending], cpmq_tasks_pop(&s->outgoing[ending]));
         busy = busy || turn->outgoing[ending].first;
     }
     turn->postpone_ms = cpmq_max(cpmq_suspects_postpone_ms(&s->suspects, now_ms),

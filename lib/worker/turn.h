@@ -27,6 +27,9 @@ typedef struct cpmq_turn {
     cpmq_error failure; /* the gravest */
 } cpmq_turn;
 
+/* How many tasks of each ending one turn takes. It needs no mutex. */
+size_t cpmq_turn_most_outgoing(const cpmq_worker_state *s);
+
 /*
  * False if there is nothing to do. `dry`: this fetcher's last pickup found
  * nothing, and there has been no cause for another.
