@@ -86,12 +86,13 @@ typedef struct cpmq_session {
 /* queue/search.c and queue/pickup.c: about the last pickups. */
 typedef struct cpmq_recent {
     cpmq_queue_list queues;
-    int64_t searched_us;   /* what `created` would have been when the last one began */
-    bool flowing;          /* it found messages */
-    int64_t found_ms;      /* when one last did, or the queues were first listed */
-    size_t batch_limit;    /* among suspects; else 0 */
-    bool overdue_turn;     /* max-wait: this pickup takes the oldest */
-    bool below_background; /* live rows are known to lie there */
+    int64_t searched_us;        /* what `created` would have been when the last one began */
+    bool flowing;               /* it found messages */
+    int64_t found_ms;           /* when one last did, or the queues were first listed */
+    size_t batch_limit;         /* among suspects; else 0 */
+    bool overdue_turn;          /* max-wait: this pickup takes the oldest */
+    bool below_background;      /* live rows are known to lie there */
+    int64_t conflicts_until_ms; /* it met an object that another pickup held, and expects more */
     int64_t none_below_until_ms, none_overdue_until_ms;
     int64_t overdue_from_us, overdue_from_until_ms; /* where the last such pickup got to */
 } cpmq_recent;

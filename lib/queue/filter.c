@@ -83,6 +83,8 @@ static void keep_or_reject(filtering *it)
             (it->all_exclusive || cpmq_setting_of(it->q, ours->queue, CPMQ_SETTING_EXCLUSIVE));
 
         it->q->counters.lost_races += conflict;
+        if (conflict)
+            cpmq_plan_found_conflict(it->q);
         if (ours->malformed)
             reject(it, ours, CPMQ_ACTION_DEAD);
         else if (conflict || ours->queue[0] == '\0' ||
@@ -153,7 +155,7 @@ cpmq_status cpmq_filter_reserved(cpmq *q, cpmq_round *round)
     cpmq_status status = CPMQ_OK;
 
     /* A single writer's search has seen every holder already. */
-    if (round->claim.search.exclusive && !cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER)) {
+    if (plan->exclusive_count > 0 && !cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER)) {
         status = cpmq_find_conflicts(q, round->claim.checkguid, &round->reserved);
         cpmq_array_sort(&round->reserved, cpmq_newest_first);
     }

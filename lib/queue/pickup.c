@@ -133,7 +133,7 @@ cpmq_status cpmq_pickup_claim(cpmq *q, const cpmq_pickup *pickup, int64_t deadli
         cpmq_activity_note_worker(q,
                                   pickup->services ? pickup->services[i] : pickup->request->service,
                                   &q->recent.queues);
-    cpmq_plan_open(q, &plan, pickup->request->exclusive);
+    cpmq_plan_open(q, &plan, pickup->request->exclusive, pickup->capacity);
     cpmq_status status = follow_plan(q, pickup, &plan, deadline_ms);
     cpmq_plan_close(&plan);
     q->recent.flowing = status == CPMQ_OK;

@@ -9,6 +9,8 @@
 /* How long a handle trusts a search that found no unusual row, or where it found one. */
 enum { RECHECK_MS = 250, OVERDUE_HINT_MS = 900 };
 
+enum { LARGE_PICKUP = 100, EXPECT_CONFLICTS_MS = 10000 };
+
 static void list_queues(cpmq *q, cpmq_plan *plan, bool all_exclusive, bool exclusive_ones)
 {
     const cpmq_queue_names *listed = &q->recent.queues.set;
@@ -25,12 +27,13 @@ static void list_queues(cpmq *q, cpmq_plan *plan, bool all_exclusive, bool exclu
     }
 }
 
-void cpmq_plan_open(cpmq *q, cpmq_plan *plan, bool exclusive)
+void cpmq_plan_open(cpmq *q, cpmq_plan *plan, bool exclusive, size_t capacity)
 {
     cpmq_recent *recent = &q->recent;
 
     plan->has_min_age = plan->has_max_wait = false;
     plan->listed = &recent->queues;
+    plan->capacity = capacity;
     plan->count = 0;
     plan->ranges = CPMQ_ARRAY(cpmq_range);
     recent->searched_us = cpmq_db_created_us(q);
@@ -137,13 +140,26 @@ static cpmq_scan scan_of(const cpmq_plan *plan)
     }
 }
 
+/*
+ * Among several writers, what a pickup has reserved is checked for other holders
+ * anyway. So until a large one meets any, its search does not ask about each row.
+ */
+static bool passes_over_held_objects(const cpmq *q, const cpmq_plan *plan)
+{
+    return cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER) || plan->capacity < LARGE_PICKUP ||
+           !q->recent.flowing || plan->step < CPMQ_STEP_HINTED ||
+           cpmq_now_ms() < q->recent.conflicts_until_ms;
+}
+
 static cpmq_status build(cpmq *q, cpmq_plan *plan)
 {
+    size_t exclusive_count = passes_over_held_objects(q, plan) ? plan->exclusive_count : 0;
+
     plan->started_us = cpmq_db_created_us(q);
     plan->ranges.count = plan->exclusive_ranges = 0;
     for (size_t i = 0; i < plan->count; i++) {
         add_queue(q, plan, plan->queues[i]);
-        if (i < plan->exclusive_count)
+        if (i < exclusive_count)
             plan->exclusive_ranges = plan->ranges.count;
     }
     plan->search = (cpmq_search){scan_of(plan), plan->ranges.items, plan->ranges.count,
@@ -207,6 +223,11 @@ void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved,
             recent->overdue_from_until_ms = cpmq_now_ms() + OVERDUE_HINT_MS;
         recent->overdue_from_us = oldest->created_us;
     }
+}
+
+void cpmq_plan_found_conflict(cpmq *q)
+{
+    q->recent.conflicts_until_ms = cpmq_now_ms() + EXPECT_CONFLICTS_MS;
 }
 
 cpmq_status cpmq_plan_candidates(cpmq *q, const cpmq_plan *plan, size_t limit,

@@ -28,6 +28,7 @@ typedef struct cpmq_plan {
     cpmq_step step;
     cpmq_search search;      /* the step's; it is exclusive if any range is */
     size_t exclusive_ranges; /* so many of them are, and they come first */
+    size_t capacity;         /* of the pickup */
     bool has_min_age, has_max_wait;
 
     const cpmq_queue_list *listed;
@@ -38,7 +39,7 @@ typedef struct cpmq_plan {
 } cpmq_plan;
 
 /* For the queues in q->recent. */
-void cpmq_plan_open(cpmq *q, cpmq_plan *plan, bool exclusive);
+void cpmq_plan_open(cpmq *q, cpmq_plan *plan, bool exclusive, size_t capacity);
 void cpmq_plan_close(cpmq_plan *plan);
 
 /* Fills in plan->search, less its limit. CPMQ_EMPTY if no step is left. */
@@ -47,6 +48,9 @@ cpmq_status cpmq_plan_search(cpmq *q, cpmq_plan *plan);
 /* What came of that search. `reserved` is an array of cpmq_candidate, newest first. */
 void cpmq_plan_found_nothing(cpmq *q, cpmq_plan *plan);
 void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved, int64_t took_us);
+
+/* It reserved a message whose object another pickup holds. */
+void cpmq_plan_found_conflict(cpmq *q);
 
 /* candidates() for the plan's search. */
 cpmq_status cpmq_plan_candidates(cpmq *q, const cpmq_plan *plan, size_t limit,
