@@ -119,7 +119,7 @@ cpmq_status cpmq_pg_claim(cpmq_conn *conn, cpmq_claim *claim, const cpmq_sink *s
 
     if (!completed)
         return run_cheapest_claim(&it);
-    if (cpmq_sql_settlement_args(completed, &args)) {
+    if (cpmq_sql_settlement_args(conn, completed, &args)) {
         cpmq_pg_add(conn, STMT_COMPLETE, &args, cpmq_sql_report_settled, (void *)completed);
         return run_cheapest_claim(&it);
     }

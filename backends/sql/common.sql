@@ -246,9 +246,11 @@ VALUES (:row.guid, :row.queue, :row.id, :row.type, {created_now},
 ------------------------------------------------------------------------------------------------
 
 -- Optional: removes held rows in one statement, with no transaction.
--- rows: guid, service, checkguid (never NULL); and :service, :checkguid, if all rows agree in both
--- Gives guid, queue and has_record for each row that it deleted. It is used for :no_wait only if it
--- tests that, and may then fail at once where a row is locked.
+-- rows: guid, service, checkguid; and :service, :checkguid, if all rows agree in both
+-- Gives guid, queue and has_record for each row that it deleted. It is used for these two cases only
+-- if it tests them. With :no_wait it may fail at once where a row is locked. With :unfenced every
+-- checkguid is NULL and matches any; otherwise none is.
+-- parameter: int unfenced
 -- statement: complete
 
 -- Otherwise a transaction locks the rows, so that its writes need no further test.

@@ -48,7 +48,8 @@ sql_args cpmq_sql_insertion_args(const cpmq_insertion *insertion);
 sql_args cpmq_sql_search_args(const cpmq_search *search);
 
 /* Sets the arguments for a settlement. True if STMT_COMPLETE can do all of it. */
-bool cpmq_sql_settlement_args(const cpmq_settlement *settlement, sql_args *args);
+bool cpmq_sql_settlement_args(const sql_conn *conn, const cpmq_settlement *settlement,
+                              sql_args *args);
 
 /* A sql_row_fn that passes a row of STMT_COMPLETE to the cpmq_settlement. */
 bool cpmq_sql_report_settled(void *settlement, sql_column *columns);

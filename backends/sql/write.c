@@ -165,34 +165,40 @@ static cpmq_status lock_and_settle(sql_conn *conn, settling *s, sql_args *args)
     return cpmq_sql_finish(conn, status);
 }
 
-bool cpmq_sql_settlement_args(const cpmq_settlement *settlement, sql_args *args)
+static bool agree(const char *a, const char *b)
 {
+    return a == b || same(a, b);
+}
+
+bool cpmq_sql_settlement_args(const sql_conn *conn, const cpmq_settlement *settlement,
+                              sql_args *args)
+{
+    const sql_template *complete = conn->dialect->statements[STMT_COMPLETE];
     const cpmq_reservation *all = settlement->reservations;
-    bool have_checkguids = true;
+    size_t unfenced = 0;
 
     *args = (sql_args){.rows = ROWS_OF(all, settlement->count, read_reservation),
                        .service = all->service,
                        .checkguid = all->checkguid,
-                       .no_wait = settlement->no_wait};
+                       .no_wait = settlement->no_wait,
+                       .unfenced = !all->checkguid};
     for (const cpmq_reservation *r = all; r < all + settlement->count; r++) {
-        have_checkguids &= r->checkguid != NULL;
-        if (!same(r->service, args->service) || !same(r->checkguid, args->checkguid))
+        unfenced += !r->checkguid;
+        if (!same(r->service, args->service) || !agree(r->checkguid, args->checkguid))
             args->service = args->checkguid = NULL;
     }
-    return settlement->action == CPMQ_ACTION_REMOVE && have_checkguids && !settlement->no_wait;
+
+    uint64_t cases = (args->no_wait ? IF_NO_WAIT : 0) | (args->unfenced ? IF_UNFENCED : 0);
+    return settlement->action == CPMQ_ACTION_REMOVE && complete &&
+           (complete->conditions & cases) == cases &&
+           (unfenced == 0 || unfenced == settlement->count);
 }
 
 cpmq_status cpmq_sql_settle(cpmq_conn *conn, const cpmq_settlement *settlement)
 {
-    const sql_template *complete = ((sql_conn *)conn)->dialect->statements[STMT_COMPLETE];
-    cpmq_settlement plain = *settlement;
     sql_args args;
 
-    /* A statement that can do without waiting is as good for either. */
-    plain.no_wait &= !(complete && complete->conditions & IF_NO_WAIT);
-    bool suits = cpmq_sql_settlement_args(&plain, &args);
-    args.no_wait = settlement->no_wait;
-    if (suits && complete)
+    if (cpmq_sql_settlement_args(conn, settlement, &args))
         return cpmq_sql_change(conn, STMT_COMPLETE, &args, cpmq_sql_report_settled,
                                (void *)settlement);
 

@@ -47,7 +47,7 @@ BEGIN NOT ATOMIC
 END;
 
 -- fragment: reservation_key(guid, service, checkguid)
-CONCAT({exact({guid})}, x'00', {exact({service})}, x'00', {exact({checkguid})})
+CONCAT({exact({guid})}, x'00', {exact({service})}{if unfenced}{else}, x'00', {exact({checkguid})}{end})
 
 -- This form of DELETE takes no index hint, but safe updates insist on the key. In a host's
 -- transaction, looking for a record would lock the gap where there is none; so it is left to be
@@ -58,7 +58,7 @@ SET STATEMENT sql_safe_updates = {if hints}1{else}0{end}
 DELETE FROM oscpmqueue
  WHERE messageguid IN ({each ,}:row.guid{end})
 {if service}
-   AND {same(lock_service, :service)} AND {same(checkguid, :checkguid)}
+   AND {same(lock_service, :service)}{if unfenced}{else} AND {same(checkguid, :checkguid)}{end}
 {else}
    AND {reservation_key(messageguid, lock_service, checkguid)}
        IN ({each ,}{reservation_key(:row.guid, :row.service, :row.checkguid)}{end})

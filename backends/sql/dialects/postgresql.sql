@@ -251,14 +251,22 @@ UPDATE oscpmqueue
 -- Ending reservations
 ------------------------------------------------------------------------------------------------
 
+-- fragment: is_reserved_as_listed
+{is_listed(messageguid)}
+{if service}
+AND {same(lock_service, :service)}{if unfenced}{else} AND {same(checkguid, :checkguid)}{end}
+{else}
+AND (({exact(messageguid)}, {exact(lock_service)}{if unfenced}{else}, {exact(checkguid)}{end}) IN
+     (SELECT unnest({texts(guid)}), unnest({texts(service)})
+             {if unfenced}{else}, unnest({texts(checkguid)}){end})) IS TRUE
+{end}
+
 -- statement: complete
 DELETE FROM oscpmqueue q
- WHERE {is_listed(messageguid)}
-{if checkguid}
-   AND {same(lock_service, :service)} AND {same(checkguid, :checkguid)}
+{if no_wait}
+ WHERE ctid = ANY (ARRAY(SELECT ctid FROM oscpmqueue WHERE {is_reserved_as_listed} {for_update}))
 {else}
-   AND (({exact(messageguid)}, {exact(lock_service)}, {exact(checkguid)}) IN
-        (SELECT unnest({texts(guid)}), unnest({texts(service)}), unnest({texts(checkguid)}))) IS TRUE
+ WHERE {is_reserved_as_listed}
 {end}
 RETURNING messageguid, queuename, {has_record(q.messageguid)};
 
