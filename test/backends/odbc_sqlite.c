@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #ifdef WITH_SQLITE
-#include <sqlite3.h>
+#include "../support/sqlite_steps.h"
 #endif
 
 static const char *path_of(const fixture *f)
@@ -76,23 +76,6 @@ static void a_full_or_read_only_file_is_named_and_changes_nothing(void **state)
 }
 
 #ifdef WITH_SQLITE
-static long steps;
-
-static int count_step(void *unused)
-{
-    (void)unused;
-    steps++;
-    return 0;
-}
-
-static int count_steps_of(sqlite3 *db, char **error, const sqlite3_api_routines *api)
-{
-    (void)error, (void)api;
-    sqlite3_progress_handler(db, 1, count_step, NULL);
-    return SQLITE_OK;
-}
-
-/* The driver uses the same SQLite as this program, so an extension can reach its connection. */
 static void pickups_do_not_read_the_objects_rows_in_other_queues(void **state)
 {
     enum { ROWS = 10000 };
@@ -102,9 +85,9 @@ static void pickups_do_not_read_the_objects_rows_in_other_queues(void **state)
     plain_run(fixture_sql(f), "UPDATE oscpmqueue SET osid = 1");
     put(f->q, "A", 1);
     put(f->q, "A", 1);
-    sqlite3_auto_extension((void (*)(void))count_steps_of);
+    count_steps_of_new_connections(true);
     cpmq *q = fixture_open(f, NULL);
-    sqlite3_reset_auto_extension();
+    count_steps_of_new_connections(false);
 
     assert_drains(q, "A", "1");
     assert_in_range(steps, 1, ROWS);

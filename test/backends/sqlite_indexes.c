@@ -2,28 +2,12 @@
  * Each selection, search and move is served by an index, with and without ODBC.
  * Work is counted in SQLite's steps: a scan takes several for each row.
  */
+#include "../support/sqlite_steps.h"
 #include "sqlite_shared.h"
 
 #include <cpmq/backend.h>
 
 enum { ROWS = 4000, FEW = 4, NOON = 1709208000 };
-
-static long steps;
-
-static int count_step(void *unused)
-{
-    (void)unused;
-    steps++;
-    return 0;
-}
-
-/* The ODBC driver uses the same SQLite as this program, so an extension reaches its connection. */
-static int count_steps_of(sqlite3 *db, char **error, const sqlite3_api_routines *api)
-{
-    (void)error, (void)api;
-    sqlite3_progress_handler(db, 1, count_step, NULL);
-    return SQLITE_OK;
-}
 
 typedef struct subject {
     const cpmq_backend *backend;
@@ -81,9 +65,9 @@ static subject *open_on_backlog(fixture *f, int queues)
         (cpmq_options){.connect_timeout_ms = PATIENCE_MS, .statement_timeout_ms = PATIENCE_MS};
     s->endpoint = (cpmq_endpoint){.target = f->target, .options = &s->options, .error = &s->error};
     s->sink = (cpmq_sink){count_row, s};
-    sqlite3_auto_extension((void (*)(void))count_steps_of);
+    count_steps_of_new_connections(true);
     cpmq_status status = s->backend->open(&s->endpoint, &s->conn, &(unsigned){0});
-    sqlite3_reset_auto_extension();
+    count_steps_of_new_connections(false);
     assert_int_equal(status, CPMQ_OK);
     defer(close_subject, s);
     assert_int_equal(s->backend->version(s->conn, &(cpmq_schema){0}), CPMQ_OK);
