@@ -146,8 +146,8 @@ static cpmq_scan scan_of(const cpmq_plan *plan)
  */
 static bool passes_over_held_objects(const cpmq *q, const cpmq_plan *plan)
 {
-    return cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER) || plan->capacity < LARGE_PICKUP ||
-           !q->recent.flowing || plan->step < CPMQ_STEP_HINTED ||
+    return cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER) || cpmq_is_borrowed(q) ||
+           plan->capacity < LARGE_PICKUP || !q->recent.flowing || plan->step < CPMQ_STEP_HINTED ||
            cpmq_now_ms() < q->recent.conflicts_until_ms;
 }
 

@@ -31,6 +31,22 @@ static void blocked_objects_do_not_hold_up_others(void **state)
     assert_stats(f->q, "A: 300 free, 303 held");
 }
 
+/* Such a pickup reserves first, and looks for other holders afterwards. */
+static void a_large_pickup_in_a_busy_queue_passes_over_held_objects_too(void **state)
+{
+    fixture *f = *state;
+    cpmq *busy = fixture_open(f, NULL);
+
+    put_range(f->q, "A", -2, 300);
+    take_batch(f->q, "A", "slow", 300);
+    assert_string_equal(ids(take_exclusive(busy, "A", "quick", 1)), "0");
+    put_range(f->q, "A", 1, 300);
+    assert_string_equal(ids(take_exclusive(busy, "A", "quick", 100)), "-1 -2");
+    assert_stats(f->q, "A: 300 free, 303 held");
+    assert_in_range(counters_of(busy).lost_races, 0, 100);
+    assert_int_equal(take(f->q, "A", "overlapping").attempts, 0);
+}
+
 static void only_the_same_queue_id_and_type_block(void **state)
 {
     fixture *f = *state;
@@ -117,7 +133,9 @@ static void the_setting_makes_a_borrowed_connection_pass_over_a_held_object(void
 }
 
 TEST_GROUP(exclusive_tests, TEST(an_object_is_passed_over_until_its_holder_is_done),
-           TEST(blocked_objects_do_not_hold_up_others), TEST(only_the_same_queue_id_and_type_block),
+           TEST(blocked_objects_do_not_hold_up_others),
+           TEST(a_large_pickup_in_a_busy_queue_passes_over_held_objects_too),
+           TEST(only_the_same_queue_id_and_type_block),
            TEST(waiting_and_dead_messages_do_not_block), TEST(an_exclusive_pickup_coalesces_too),
            TEST(another_programs_hold_blocks_too),
            TEST(the_setting_makes_every_kind_of_pickup_in_its_queue_exclusive),

@@ -11,7 +11,7 @@ typedef struct callers {
     atomic_int holders[2];
     atomic_int finished;
     atomic_bool waiter_returned;
-    cpmq_message locked;
+    cpmq_message locked, held[THREADS];
     plain *locker;
 } callers;
 
@@ -206,6 +206,43 @@ static void one_threads_wait_for_a_lock_holds_up_no_other(void **state)
     assert_stats(f->q, "");
 }
 
+static void dispatch_a_neighbours_message(void *argument, unsigned thread)
+{
+    callers *all = argument;
+    const char *guid = all->held[(thread + 1) % THREADS].guid;
+    cpmq_error error;
+
+    for (int round = 0; round < ROUNDS; round++)
+        assert_pooled(&error,
+                      cpmq_pool_dispatch_guid(all->pool, text("w%u", thread), guid, "OK", &error),
+                      CPMQ_ERR_LOST);
+}
+
+static void dispatch_ones_own_message(void *argument, unsigned thread)
+{
+    callers *all = argument;
+    const char *guid = all->held[thread].guid;
+    cpmq_error error;
+
+    assert_pooled(&error,
+                  cpmq_pool_dispatch_guid(all->pool, text("w%u", thread), guid, "OK", &error),
+                  CPMQ_OK);
+}
+
+static void threads_that_dispatch_by_guid_end_only_what_their_own_service_holds(void **state)
+{
+    fixture *f = *state;
+    callers all = {.pool = pool_for(f, NULL, THREADS)};
+
+    put_range(f->q, "A", 1, THREADS);
+    for (unsigned i = 0; i < THREADS; i++)
+        all.held[i] = take(f->q, "A", text("w%u", i));
+    run_threads(THREADS, dispatch_a_neighbours_message, &all);
+    assert_stats(f->q, text("A: %d held", THREADS));
+    run_threads(THREADS, dispatch_ones_own_message, &all);
+    assert_stats(f->q, "");
+}
+
 static void end_the_same_reservation(void *argument, unsigned thread)
 {
     callers *all = argument;
@@ -271,5 +308,6 @@ TEST_GROUP(merged_calls_tests, TEST(a_lone_caller_gets_what_a_handle_would),
            TEST(threads_with_their_own_services_and_queue_lists_get_their_own_messages),
            TEST(one_threads_bad_input_or_lost_reservation_fails_no_other),
            TEST(one_threads_wait_for_a_lock_holds_up_no_other),
+           TEST(threads_that_dispatch_by_guid_end_only_what_their_own_service_holds),
            TEST(threads_that_dispatch_one_message_through_a_pool_have_one_winner),
            TEST(threads_never_get_one_object_together_from_an_exclusive_queue));
