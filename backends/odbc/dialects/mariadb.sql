@@ -52,7 +52,7 @@ CONCAT({exact({guid})}, x'00', {exact({service})}{if unfenced}{else}, x'00', {ex
 -- This form of DELETE takes no index hint, but safe updates insist on the key. In a host's
 -- transaction, looking for a record would lock the gap where there is none; so it is left to be
 -- deleted as an orphan. The driver keeps about 1 KB for each marker, hence the short pieces.
--- statement: complete max_rows=256
+-- statement: complete max_rows=128
 SET STATEMENT sql_safe_updates = {if hints}1{else}0{end}
               {if no_wait}, innodb_lock_wait_timeout = 0{end} FOR
 DELETE FROM oscpmqueue

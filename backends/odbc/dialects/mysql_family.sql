@@ -301,7 +301,7 @@ SELECT {message(d)}
  LIMIT :limit;
 
 -- MariaDB would turn a list of 1,000 into a join, which reads each id's free rows too.
--- statement: select_conflicts max_rows=512
+-- statement: select_conflicts max_rows=128
 SELECT {message(q)}, q.lock_service, q.checkguid
   FROM oscpmqueue q{by(cpmq_holder)}
  WHERE q.osid IN ({each ,}:row.id{end}) AND q.lock_service IS NOT NULL
