@@ -89,6 +89,7 @@ typedef struct cpmq_recent {
     int64_t searched_us;        /* what `created` would have been when the last one began */
     bool flowing;               /* it found messages */
     int64_t found_ms;           /* when one last did, or the queues were first listed */
+    size_t duplicates;          /* how many it removed for each message */
     size_t batch_limit;         /* among suspects; else 0 */
     bool overdue_turn;          /* max-wait: this pickup takes the oldest */
     bool below_background;      /* live rows are known to lie there */

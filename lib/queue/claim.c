@@ -16,6 +16,9 @@ enum { WINDOW = 8 };
 /* A pickup that has lost every race of this many rounds widens its window, round by round. */
 enum { ROUNDS_BEFORE_WIDENING = 2, WIDEST_WINDOW = 2 * CPMQ_MAX_BATCH };
 
+/* A batch's window grows to make room for duplicates, as far as both of these allow. */
+enum { MOST_DUPLICATES = 15, WINDOW_FOR_DUPLICATES = 2000 };
+
 static size_t least(size_t a, size_t b)
 {
     return a < b ? a : b;
@@ -255,10 +258,18 @@ bool cpmq_claim_can_complete(const cpmq *q, const cpmq_plan *plan)
     return is_full_claim(q, plan) || cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER);
 }
 
+/* A burst of edits leaves duplicates side by side, and a window of `limit` rows few objects. */
+static size_t window_size(const cpmq *q, size_t limit)
+{
+    if (limit == 1 || limit >= WINDOW_FOR_DUPLICATES)
+        return limit;
+    return least(limit * (1 + q->recent.duplicates), WINDOW_FOR_DUPLICATES);
+}
+
 cpmq_status cpmq_claim_round(cpmq *q, cpmq_round *round)
 {
     const cpmq_search *search = &round->claim.search;
-    window view = {CPMQ_ARRAY(cpmq_candidate), search->limit,
+    window view = {CPMQ_ARRAY(cpmq_candidate), window_size(q, search->limit),
                    search->scan == CPMQ_SCAN_OLDEST ? cpmq_oldest_first : cpmq_newest_first,
                    round->plan->listed};
     cpmq_status status;
@@ -273,5 +284,8 @@ cpmq_status cpmq_claim_round(cpmq *q, cpmq_round *round)
     cpmq_array_sort(&round->reserved, cpmq_newest_first);
     if (status == CPMQ_OK)
         q->counters.coalesced += round->claim.coalesced;
+    if (round->reserved.count > 0)
+        q->recent.duplicates =
+            least((size_t)(round->claim.coalesced / round->reserved.count), MOST_DUPLICATES);
     return status;
 }

@@ -120,6 +120,7 @@ static void pick_up(cpmq_fetcher *self)
     cpmq_request request = {turn->queues, config->service, .exclusive = !config->allow_overlap};
     cpmq_pickup pickup = {&request, turn->messages, turn->wanted, &turn->fetched,
                           .details = turn->details};
+    uint64_t coalesced = self->q->counters.coalesced;
 
     /* Only a real look can tell a draining worker that it is finished. */
     if (done->first || turn->probed != CPMQ_NO_QUEUE || (config->drain && turn->alone)) {
@@ -130,6 +131,7 @@ static void pick_up(cpmq_fetcher *self)
         pickup.interruptible = pickup.keeps_watch = true;
         turn->pickup = cpmq_next_poll(self->q, &pickup, &self->wakeup);
     }
+    turn->coalesced = (size_t)(self->q->counters.coalesced - coalesced);
     note_failure(self, turn->pickup);
 }
 

@@ -93,7 +93,7 @@ typedef struct cpmq_worker_state {
     size_t quick_calls;       /* finished since the last that held others up */
     int64_t check_calls_ms;   /* no call's time or hold ends before this */
 
-    size_t last_pickup; /* how many it got */
+    size_t last_pickup; /* how many it got, with their duplicates: those use up a batch too */
     bool backlog;       /* that was most of what it asked for */
     bool in_background; /* the last message fetched was */
     int64_t looked_ms;  /* when any pickup last ended */

@@ -152,8 +152,8 @@ static void take_in(cpmq_worker_state *s, const cpmq_turn *turn, int64_t now_ms)
     size_t chosen = SIZE_MAX;
 
     if (turn->probed == CPMQ_NO_QUEUE) {
-        s->last_pickup = turn->fetched;
-        s->backlog = 2 * turn->fetched >= turn->wanted;
+        s->last_pickup = turn->fetched > 0 ? turn->fetched + turn->coalesced : 0;
+        s->backlog = 2 * s->last_pickup >= turn->wanted;
     } else if (turn->fetched > 0 || turn->pickup == CPMQ_EMPTY) {
         chosen = cpmq_probe_choose(&s->availability, turn->probed, turn->messages, turn->fetched);
     } else {

@@ -24,6 +24,7 @@ typedef struct cpmq_turn {
     /* The result. Each outgoing task has a status too. */
     cpmq_status pickup; /* CPMQ_OK if there was none */
     size_t fetched;
+    size_t coalesced;   /* the duplicates that went with those */
     cpmq_error failure; /* the gravest */
 } cpmq_turn;
 

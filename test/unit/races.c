@@ -147,6 +147,17 @@ static void a_batch_takes_as_many_calls_as_a_single_message(void **state)
     assert_stats(f->q, "");
 }
 
+static void batches_fill_though_duplicates_lie_side_by_side(void **state)
+{
+    fixture *f = *state;
+
+    for (int32_t row = 10; row < 100; row++)
+        put(f->q, "A", row / 10);
+    assert_string_equal(ids(take_batch(f->q, "A", "worker", 4)), "9");
+    assert_string_equal(ids(take_batch(f->q, "A", "worker", 4)), "8 7 6 5");
+    assert_stats(f->q, "A: 40 free, 5 held");
+}
+
 static void a_pickup_that_loses_removes_no_duplicate(void **state)
 {
     fixture *f = *state;
@@ -358,6 +369,7 @@ UNIT_MAIN(TEST(a_lost_race_moves_on_to_the_next_candidate_without_searching_agai
           TEST(a_reservation_that_is_overwritten_before_the_read_back_is_not_handed_out),
           TEST(a_batch_hands_out_only_the_races_that_it_won),
           TEST(a_batch_takes_as_many_calls_as_a_single_message),
+          TEST(batches_fill_though_duplicates_lie_side_by_side),
           TEST(a_pickup_that_loses_removes_no_duplicate),
           TEST(a_duplicate_that_a_competitor_takes_at_the_last_moment_is_not_removed),
           TEST(an_edit_after_the_reservation_is_never_removed),

@@ -122,6 +122,43 @@ static void an_edit_waits_for_the_batch_that_has_its_object(void **state)
     assert_int_equal(load->overlaps, 0);
 }
 
+typedef struct pickups {
+    int messages, count;
+    char last[CPMQ_GUID_SIZE];
+} pickups;
+
+static const char *count_pickups(void *user, unsigned thread, const cpmq_message *message)
+{
+    pickups *seen = user;
+
+    (void)thread;
+    seen->messages++;
+    seen->count += strcmp(seen->last, message->checkguid) != 0;
+    memcpy(seen->last, message->checkguid, CPMQ_GUID_SIZE);
+    return CPMQ_REASON_OK;
+}
+
+/* Such a pickup comes back with few messages, which must not be taken for a short backlog. */
+static void pickups_grow_though_duplicates_lie_side_by_side(void **state)
+{
+    enum { OBJECTS = 500, EDITS = 10, ROWS = OBJECTS * EDITS };
+    fixture *f = *state;
+    cpmq_item *items = scoped_alloc(ROWS, sizeof *items);
+    cpmq_worker_config config =
+        worker_config(f, workload_create(), (cpmq_worker_config){.drain = true});
+    pickups seen = {0};
+
+    for (int32_t row = 0; row < ROWS; row++)
+        items[row] = (cpmq_item){"A", row / EDITS, 1};
+    assert_ok(f->q, cpmq_create_many(f->q, items, ROWS));
+    config.handler = count_pickups;
+    config.user = &seen;
+    assert_int_equal(cpmq_worker_run(worker_open(&config)), CPMQ_OK);
+    assert_in_range(seen.messages, OBJECTS, OBJECTS + OBJECTS / 5);
+    assert_in_range(seen.count, 1, OBJECTS / 2);
+    assert_stats(f->q, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +168,7 @@ int main(void)
         TEST(a_batch_that_does_not_fill_goes_once_its_wait_is_over),
         TEST(each_message_of_a_batch_has_its_own_reason),
         TEST(an_edit_waits_for_the_batch_that_has_its_object),
+        TEST(pickups_grow_though_duplicates_lie_side_by_side),
     };
 
     return run_on_targets(ON_EACH_KIND, tests, COUNT(tests));
