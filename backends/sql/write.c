@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool same(const char *a, const char *b)
 {
@@ -119,6 +120,10 @@ bool cpmq_sql_report_settled(void *settlement, sql_column *columns)
     const cpmq_settlement *s = settlement;
     const cpmq_reservation *reservation = reservation_of(s, columns);
 
+    /* An adopted table's collation may have matched the GUID in another letter case. */
+    for (size_t i = 0; !reservation && i < s->count; i++)
+        if (strcasecmp(s->reservations[i].guid, cpmq_sql_text(&columns[SETTLED_GUID], "")) == 0)
+            reservation = &s->reservations[i];
     if (reservation)
         s->settled(s->user, (size_t)(reservation - s->reservations),
                    cpmq_sql_text(&columns[SETTLED_QUEUE], ""),

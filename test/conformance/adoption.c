@@ -72,6 +72,26 @@ static void names_are_exact_on_an_adopted_table_in_every_locale(void **state)
     in_each_locale(*state, check_names);
 }
 
+/* The library takes a time-ordered GUID in upper case for its own, and so for the stored spelling.
+ */
+static void a_guid_that_only_the_collation_matches_is_completed_and_counted(void **state)
+{
+    fixture *f = *state;
+    cpmq *q = adopt(f);
+    cpmq_pool *pool = pool_for(f, NULL, 1);
+    const char *given = "01900000000A7000A00000000000000B";
+
+    foreign_insert(f, .id = 1, .guid = "01900000000a7000a00000000000000b");
+    take(q, "A", "worker");
+    assert_ok(q, cpmq_dispatch_guid(q, "worker", given, "OK"));
+    assert_int_equal(counters_of(q).completed, 1);
+
+    foreign_insert(f, .id = 1, .guid = "01900000000a7000a00000000000000b");
+    take(q, "A", "worker");
+    assert_int_equal(cpmq_pool_dispatch_guid(pool, "worker", given, "OK", NULL), CPMQ_OK);
+    assert_stats(q, "");
+}
+
 static void lookalike_queues_do_not_crowd_out_the_one_that_is_asked_for(void **state)
 {
     cpmq *q = adopt(*state);
@@ -145,6 +165,7 @@ static void whole_seconds_put_a_new_arrival_first_in_a_long_drain(void **state)
 
 TEST_GROUP(adoption_tests, BARE_TEST(an_existing_table_is_adopted_with_its_rows),
            BARE_TEST(names_are_exact_on_an_adopted_table_in_every_locale),
+           BARE_TEST(a_guid_that_only_the_collation_matches_is_completed_and_counted),
            BARE_TEST(lookalike_queues_do_not_crowd_out_the_one_that_is_asked_for),
            BARE_TEST(a_name_that_the_table_cannot_hold_is_refused_and_never_mangled),
            BARE_TEST(whole_seconds_keep_the_order_of_one_handle),
