@@ -105,6 +105,15 @@ bool cpmq_turn_plan(cpmq_worker_state *s, unsigned fetcher, bool dry, cpmq_turn 
 
 /* ---- Completing ---- */
 
+/* Those that the turn left behind go too, since each further try could take as long. */
+static void give_up(cpmq_worker_state *s, const cpmq_turn *turn, int ending)
+{
+    s->stranded = true;
+    cpmq_state_fail(s, &turn->failure);
+    for (cpmq_task *task; (task = cpmq_tasks_pop(&s->outgoing[ending])) != NULL;)
+        cpmq_state_retire_task(s, task);
+}
+
 /* What did not get through is tried again, unless the worker is stopping. */
 static void retire(cpmq_worker_state *s, cpmq_turn *turn, int ending)
 {
@@ -114,10 +123,8 @@ static void retire(cpmq_worker_state *s, cpmq_turn *turn, int ending)
             cpmq_tasks_push(&s->outgoing[ending], task);
             continue;
         }
-        if (!ended) {
-            s->stranded = true;
-            cpmq_state_fail(s, &turn->failure);
-        }
+        if (!ended)
+            give_up(s, turn, ending);
         cpmq_state_retire_task(s, task);
     }
 }

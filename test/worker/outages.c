@@ -129,11 +129,53 @@ static void a_server_that_is_read_only_or_stopped_costs_no_running_job_its_messa
     outlast_a_stop(f, own);
 }
 
+enum { PILED_UP = 4000 };
+
+static workload *piling_up;
+static atomic_int refusals;
+
+static cpmq_status refuse_when_all_have_finished(cpmq_conn *conn, const cpmq_settlement *settlement)
+{
+    (void)conn, (void)settlement;
+    EVENTUALLY(piling_up->finished == PILED_UP);
+    sleep_ms(100);
+    refusals++;
+    return CPMQ_ERR_DATABASE;
+}
+
+/* In an outage, each further try would add the whole recovery time to the stop. */
+static void a_stop_that_cannot_dispatch_gives_up_all_finished_jobs_at_once(void **state)
+{
+    fixture *f = *state;
+    cpmq_backend *refusing = scoped_alloc(1, sizeof *refusing);
+
+    if (f->engine != ENGINE_SQLITE || strcmp(f->backend->name, "sqlite") != 0)
+        skip(); /* a second fetcher would make a try of its own */
+    *refusing = *f->backend;
+    refusing->settle = refuse_when_all_have_finished;
+    piling_up = workload_create();
+    workload_assign(piling_up, 1, PILED_UP, JOB_BLOCKS);
+    put_range(f->q, "A", 1, PILED_UP);
+
+    cpmq_worker_config config = worker_config(
+        f, piling_up,
+        (cpmq_worker_config){.threads = 4, .batch_size = PILED_UP / 4, .batch_wait_ms = HOUR_MS});
+    config.backend = refusing;
+    running_worker *work = worker_start_as(piling_up, &config);
+    EVENTUALLY(piling_up->running == 4);
+    piling_up->gate_open = true;
+    EVENTUALLY(piling_up->finished == PILED_UP);
+    cpmq_worker_stop(work->worker);
+    EVENTUALLY(work->ended);
+    assert_in_range(refusals, 1, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_long_write_on_sqlite_costs_no_running_job_its_message),
         TEST(a_server_that_is_read_only_or_stopped_costs_no_running_job_its_message),
+        TEST(a_stop_that_cannot_dispatch_gives_up_all_finished_jobs_at_once),
     };
 
     return run_on_targets(ON_SQLITE | ON_POSTGRES | ON_ODBC_POSTGRESQL, tests, COUNT(tests));
