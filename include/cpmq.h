@@ -536,7 +536,7 @@ typedef struct cpmq_counters {
     uint64_t released;   /* handed back */
     uint64_t recovered;  /* freed by a reset, an expired lease or the hold limit */
     uint64_t lost;       /* dispatches that came too late */
-    uint64_t lost_races; /* candidates that another pickup got first */
+    uint64_t lost_races; /* candidates, or their objects, that another pickup got first */
     uint64_t reconnects;
     uint64_t reserved[8];
 } cpmq_counters;

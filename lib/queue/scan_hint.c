@@ -97,10 +97,8 @@ static int64_t slow_us(const cpmq_queue_names *queues)
     return SLOW_US + SLOW_PER_QUEUE_US * (int64_t)queues->count;
 }
 
-static void set_lifetime(hint *it, const cpmq_queue_names *queues, int64_t from_ms,
-                         int64_t rescan_ms)
+static void set_lifetime(hint *it, int64_t from_ms, int64_t rescan_ms)
 {
-    it->was_slow = rescan_ms * 1000 > slow_us(queues);
     it->lifetime_ms = cpmq_max(LIFETIME_MS, rescan_ms * RESCAN_SHARE);
     it->expires_ms = from_ms + it->lifetime_ms;
 }
@@ -161,7 +159,8 @@ static cpmq_status rescan(cpmq *q, const cpmq_queue_names *queues, bool exclusiv
         /* An answer that another handle left says nothing of how long a rescan takes. */
         if (query.age_ms > 0)
             took_ms = cpmq_max(took_ms, it->lifetime_ms / RESCAN_SHARE);
-        set_lifetime(it, queues, asked_ms - query.age_ms, took_ms);
+        set_lifetime(it, asked_ms - query.age_ms, took_ms);
+        it->was_slow = took_ms * 1000 > slow_us(queues);
     }
     return status;
 }
@@ -305,11 +304,15 @@ static void learn(cpmq *q, hint *it, const cpmq_scan_result *result)
         it->resume = cpmq_position_at(CPMQ_LATEST_US);
         it->ceiling_us = safe_ceiling_us(q, it, result->started_us);
     }
-    /* A search that skipped nothing is as good as a rescan, and may have been as slow. */
+    /*
+     * A search that skipped nothing is as good as a rescan. But it may have stalled
+     * for another cause, so only a rescan can give a hint a longer life.
+     */
     if (it->active && advance(q, it, &reserved[result->reserved->count - 1], result->started_us) &&
-        starts)
-        set_lifetime(it, &result->queues, cpmq_now_ms() - result->took_us / 1000,
-                     result->took_us / 1000);
+        starts) {
+        set_lifetime(it, cpmq_now_ms(), 0);
+        it->was_slow = it->slow_in_a_row > 0;
+    }
 }
 
 void cpmq_scan_hint_learn(cpmq *q, const cpmq_scan_result *result)

@@ -140,6 +140,26 @@ static void a_freed_or_late_message_is_found_within_a_second_of_steady_work(void
     }
 }
 
+static void stall(void *unused)
+{
+    (void)unused;
+    sleep_ms(500);
+}
+
+static void one_stalled_search_does_not_lengthen_that_second(void **state)
+{
+    fixture *f = *state;
+    cpmq *q = open_with(f, &memory_backend_keeping_rows, NULL);
+
+    make_old_backlog(f);
+    cpmq_message held = take(f->q, "A", "other");
+    add_hook(f, MEMORY_CANDIDATES, .act = stall);
+    work_until_skipping(f, q, "A");
+    assert_ok(f->q, cpmq_release(f->q, "other", &held, 1));
+    sleep_ms(1000);
+    assert_int_equal(take(q, "A", "worker").object_id, BACKLOG);
+}
+
 static void what_the_handle_frees_itself_is_never_passed_over(void **state)
 {
     fixture *f = *state;
@@ -204,6 +224,7 @@ UNIT_MAIN(TEST(skipping_keeps_the_order_of_several_queues),
           TEST(all_of_the_future_is_skipped_and_read_again_within_a_second),
           TEST(empty_is_true_whatever_lies_in_the_skipped_range),
           TEST(a_freed_or_late_message_is_found_within_a_second_of_steady_work),
+          TEST(one_stalled_search_does_not_lengthen_that_second),
           TEST(what_the_handle_frees_itself_is_never_passed_over),
           TEST(another_queue_list_starts_afresh),
           TEST(strict_order_and_a_borrowed_connection_never_skip))
