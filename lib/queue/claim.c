@@ -93,7 +93,7 @@ static cpmq_status read_window(cpmq *q, cpmq_round *round, window *view)
     view->candidates.count = 0;
     cpmq_status status =
         cpmq_plan_candidates(q, round->plan, view->size, &(cpmq_sink){keep_candidate, view});
-    round->search_us = cpmq_now_us() - started_us;
+    round->time = (cpmq_search_time){cpmq_now_us() - started_us, .only_read = true};
     if (view->candidates.count > view->size)
         keep_first(view);
     cpmq_candidates_collapse(&view->candidates, view->order == cpmq_oldest_first);
@@ -197,7 +197,7 @@ static cpmq_status call_claim_slot(cpmq *q, cpmq_round *round)
 
     if (status == CPMQ_ERR_UNSUPPORTED)
         return CPMQ_OK;
-    round->search_us = cpmq_now_us() - started_us;
+    round->time = (cpmq_search_time){cpmq_now_us() - started_us, .only_read = false};
     round->claimed = true;
     round->completed = status == CPMQ_OK;
     return cpmq_array_status(&q->error, &round->reserved, status);

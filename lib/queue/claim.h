@@ -15,7 +15,7 @@ typedef struct cpmq_round {
     bool claimed;        /* rows may carry the checkguid, even after a failure */
     bool completed;      /* claim.completed is settled, even after a failure */
     bool lost_race;      /* others won rows that it was after */
-    int64_t search_us;   /* how long it took to find the rows */
+    cpmq_search_time time;
 } cpmq_round;
 
 /* May a round with this plan's search take completed messages along? */

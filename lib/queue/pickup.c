@@ -86,7 +86,7 @@ static cpmq_status run_round(cpmq *q, const cpmq_pickup *pickup, cpmq_plan *plan
     *again = round.reserved.count > 0 || round.lost_race;
     *rounds_lost += round.reserved.count == 0 && round.lost_race;
     if (status == CPMQ_OK && round.reserved.count > 0) {
-        cpmq_plan_found(q, plan, &round.reserved, round.search_us);
+        cpmq_plan_found(q, plan, &round.reserved, round.time);
         status = cpmq_filter_reserved(q, &round);
         if (status == CPMQ_OK)
             status = cpmq_lease_guard(q, service);

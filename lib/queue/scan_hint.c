@@ -97,10 +97,10 @@ static int64_t slow_us(const cpmq_queue_names *queues)
     return SLOW_US + SLOW_PER_QUEUE_US * (int64_t)queues->count;
 }
 
-static void set_lifetime(hint *it, int64_t from_ms, int64_t rescan_ms)
+/* The longer a rescan holds work up, the nearer it gets to only half of its share. */
+static int64_t lifetime_after(int64_t rescan_ms)
 {
-    it->lifetime_ms = cpmq_max(LIFETIME_MS, rescan_ms * RESCAN_SHARE);
-    it->expires_ms = from_ms + it->lifetime_ms;
+    return cpmq_max(LIFETIME_MS, rescan_ms * 2 * RESCAN_SHARE - LIFETIME_MS);
 }
 
 static bool keep_first(void *user, const cpmq_row *row)
@@ -157,9 +157,8 @@ static cpmq_status rescan(cpmq *q, const cpmq_queue_names *queues, bool exclusiv
         it->ceiling_us = ceiling_us;
         it->skips_future = future;
         /* An answer that another handle left says nothing of how long a rescan takes. */
-        if (query.age_ms > 0)
-            took_ms = cpmq_max(took_ms, it->lifetime_ms / RESCAN_SHARE);
-        set_lifetime(it, asked_ms - query.age_ms, took_ms);
+        it->lifetime_ms = cpmq_max(lifetime_after(took_ms), query.age_ms > 0 ? it->lifetime_ms : 0);
+        it->expires_ms = asked_ms - query.age_ms + it->lifetime_ms;
         it->was_slow = took_ms * 1000 > slow_us(queues);
     }
     return status;
@@ -263,8 +262,8 @@ static void note_times(hint *it, const cpmq_scan_result *result)
     int64_t newest_us = ((const cpmq_candidate *)result->reserved->items)->created_us;
 
     it->taken_in_a_row += result->reserved->count;
-    it->slow_in_a_row = result->took_us > slow_us(&result->queues) ? it->slow_in_a_row + 1 : 0;
-    it->slow_in_a_row += result->took_us > VERY_SLOW * slow_us(&result->queues);
+    it->slow_in_a_row = result->time.us > slow_us(&result->queues) ? it->slow_in_a_row + 1 : 0;
+    it->slow_in_a_row += result->time.us > VERY_SLOW * slow_us(&result->queues);
     if (newest_us > result->started_us + FUTURE_US)
         it->took_future = true;
     else if (newest_us % SECOND_US != 0)
@@ -304,13 +303,13 @@ static void learn(cpmq *q, hint *it, const cpmq_scan_result *result)
         it->resume = cpmq_position_at(CPMQ_LATEST_US);
         it->ceiling_us = safe_ceiling_us(q, it, result->started_us);
     }
-    /*
-     * A search that skipped nothing is as good as a rescan. But it may have stalled
-     * for another cause, so only a rescan can give a hint a longer life.
-     */
+    /* A search that skipped nothing is as good as a rescan, and may have been as slow. */
     if (it->active && advance(q, it, &reserved[result->reserved->count - 1], result->started_us) &&
         starts) {
-        set_lifetime(it, cpmq_now_ms(), 0);
+        int64_t read_ms = result->time.only_read ? result->time.us / 1000 : 0;
+
+        it->lifetime_ms = lifetime_after(read_ms);
+        it->expires_ms = cpmq_now_ms() - read_ms + it->lifetime_ms;
         it->was_slow = it->slow_in_a_row > 0;
     }
 }

@@ -29,12 +29,18 @@ cpmq_status cpmq_scan_hint_refresh(cpmq *q, const cpmq_queue_names *queues, bool
 /* What is left to search of a queue that has a hint, newest first. Returns how many ranges. */
 size_t cpmq_scan_hint_ranges(cpmq *q, const char *queue, cpmq_range ranges[CPMQ_HINT_RANGES]);
 
+/* How long it took to find a pickup's rows. */
+typedef struct cpmq_search_time {
+    int64_t us;
+    bool only_read; /* else that includes locks and a commit, which may have stalled */
+} cpmq_search_time;
+
 /* A search of the queues from their newest rows on, that has reserved some. */
 typedef struct cpmq_scan_result {
     cpmq_queue_names queues;
     bool exclusive;
-    int64_t started_us;         /* what `created` would have been when it began */
-    int64_t took_us;            /* to find the rows */
+    int64_t started_us; /* what `created` would have been when it began */
+    cpmq_search_time time;
     const cpmq_array *reserved; /* of cpmq_candidate, newest first */
 } cpmq_scan_result;
 

@@ -4,7 +4,6 @@
 #include "../db/db_clock.h"
 #include "../db/settings.h"
 #include "candidate.h"
-#include "scan_hint.h"
 
 /* How long a handle trusts a search that found no unusual row, or where it found one. */
 enum { RECHECK_MS = 250, OVERDUE_HINT_MS = 900 };
@@ -208,14 +207,15 @@ void cpmq_plan_found_nothing(cpmq *q, cpmq_plan *plan)
     plan->step++;
 }
 
-void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved, int64_t took_us)
+void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved,
+                     cpmq_search_time time)
 {
     const cpmq_candidate *oldest = (const cpmq_candidate *)reserved->items + reserved->count - 1;
     cpmq_recent *recent = &q->recent;
 
     if (plan->step == CPMQ_STEP_HINTED || plan->step == CPMQ_STEP_ALL)
         cpmq_scan_hint_learn(q, &(cpmq_scan_result){queues_of(plan), plan->search.exclusive,
-                                                    plan->started_us, took_us, reserved});
+                                                    plan->started_us, time, reserved});
 
     /* Removed rows pile up at the old end too. */
     if (plan->step == CPMQ_STEP_OVERDUE && oldest->created_us > 0 && !q->options.strict_order) {

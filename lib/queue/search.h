@@ -6,7 +6,7 @@
 #ifndef CPMQ_QUEUE_SEARCH_H
 #define CPMQ_QUEUE_SEARCH_H
 
-#include "../db/handle.h"
+#include "scan_hint.h"
 
 typedef enum cpmq_step {
     /* For max-wait, in every other pickup. */
@@ -47,7 +47,8 @@ cpmq_status cpmq_plan_search(cpmq *q, cpmq_plan *plan);
 
 /* What came of that search. `reserved` is an array of cpmq_candidate, newest first. */
 void cpmq_plan_found_nothing(cpmq *q, cpmq_plan *plan);
-void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved, int64_t took_us);
+void cpmq_plan_found(cpmq *q, const cpmq_plan *plan, const cpmq_array *reserved,
+                     cpmq_search_time time);
 
 /* It reserved a message whose object another pickup holds. */
 void cpmq_plan_found_conflict(cpmq *q);

@@ -140,20 +140,38 @@ static void a_freed_or_late_message_is_found_within_a_second_of_steady_work(void
     }
 }
 
+static bool keep_guid(void *guid, const cpmq_row *row)
+{
+    snprintf(guid, CPMQ_GUID_SIZE, "%s", row->guid);
+    return false;
+}
+
+static cpmq_status claim_one(cpmq_conn *conn, cpmq_claim *claim, const cpmq_sink *sink)
+{
+    char guid[CPMQ_GUID_SIZE] = "";
+    const char *guids[] = {guid};
+
+    memory_backend.candidates(conn, &claim->search, &(cpmq_sink){keep_guid, guid});
+    memory_backend.lock(conn, claim->checkguid, &(cpmq_lock){guid, claim->services[0]}, 1);
+    return memory_backend.select(conn, &(cpmq_filter){CPMQ_SELECT_GUIDS, guids, .count = 1}, sink);
+}
+
 static void stall(void *unused)
 {
     (void)unused;
     sleep_ms(500);
 }
 
-static void one_stalled_search_does_not_lengthen_that_second(void **state)
+static void a_claim_that_stalls_at_its_commit_does_not_lengthen_that_second(void **state)
 {
     fixture *f = *state;
-    cpmq *q = open_with(f, &memory_backend_keeping_rows, NULL);
+    cpmq_backend claiming = memory_backend_keeping_rows;
 
+    claiming.claim = claim_one;
+    cpmq *q = open_with(f, &claiming, NULL);
     make_old_backlog(f);
     cpmq_message held = take(f->q, "A", "other");
-    add_hook(f, MEMORY_CANDIDATES, .act = stall);
+    add_hook(f, MEMORY_LOCK, .skip = 1, .act = stall);
     work_until_skipping(f, q, "A");
     assert_ok(f->q, cpmq_release(f->q, "other", &held, 1));
     sleep_ms(1000);
@@ -224,7 +242,7 @@ UNIT_MAIN(TEST(skipping_keeps_the_order_of_several_queues),
           TEST(all_of_the_future_is_skipped_and_read_again_within_a_second),
           TEST(empty_is_true_whatever_lies_in_the_skipped_range),
           TEST(a_freed_or_late_message_is_found_within_a_second_of_steady_work),
-          TEST(one_stalled_search_does_not_lengthen_that_second),
+          TEST(a_claim_that_stalls_at_its_commit_does_not_lengthen_that_second),
           TEST(what_the_handle_frees_itself_is_never_passed_over),
           TEST(another_queue_list_starts_afresh),
           TEST(strict_order_and_a_borrowed_connection_never_skip))
