@@ -32,7 +32,7 @@ enum {
 typedef struct hint {
     char queue[CPMQ_NAME_SIZE];
     size_t taken_in_a_row, slow_in_a_row;
-    int64_t newest_us; /* taken, of the rows whose time has a fraction of a second */
+    int64_t newest_us; /* taken or passed over, where times have a fraction of a second */
     bool took_future;  /* a row from a program whose clock is ahead */
 
     bool active;
@@ -264,10 +264,13 @@ static void note_times(hint *it, const cpmq_scan_result *result)
     it->taken_in_a_row += result->reserved->count;
     it->slow_in_a_row = result->time.us > slow_us(&result->queues) ? it->slow_in_a_row + 1 : 0;
     it->slow_in_a_row += result->time.us > VERY_SLOW * slow_us(&result->queues);
+
+    /* A held object's duplicates may have arrived just now, and none of them is ever taken. */
+    bool met_duplicates = result->exclusive && it->slow_in_a_row >= START_AFTER_SLOW_SEARCHES;
     if (newest_us > result->started_us + FUTURE_US)
         it->took_future = true;
     else if (newest_us % SECOND_US != 0)
-        it->newest_us = cpmq_max(it->newest_us, newest_us);
+        it->newest_us = cpmq_max(it->newest_us, met_duplicates ? result->started_us : newest_us);
 }
 
 /* If the search got past the arrivals to `last`, then all that lay before that is taken. */

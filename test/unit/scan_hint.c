@@ -178,6 +178,35 @@ static void a_claim_that_stalls_at_its_commit_does_not_lengthen_that_second(void
     assert_int_equal(take(q, "A", "worker").object_id, BACKLOG);
 }
 
+static int64_t last_ceiling_us;
+
+static cpmq_status note_ceiling(cpmq_conn *conn, const cpmq_search *search, const cpmq_sink *sink)
+{
+    if (search->may_miss)
+        last_ceiling_us = search->ranges->after_us;
+    return memory_backend.candidates(conn, search, sink);
+}
+
+static void duplicates_that_have_just_arrived_are_skipped_too(void **state)
+{
+    fixture *f = *state;
+    cpmq_backend noting = memory_backend;
+
+    noting.candidates = note_ceiling;
+    make_old_backlog(f);
+    take(f->q, "A", "other");
+    memory_stop_clock(f->user);
+    put(f->q, "A", BACKLOG);
+    int64_t arrived_us = memory_now_us(f->user);
+    memory_advance_clock(f->user, 200);
+
+    cpmq *q = open_with(f, &noting, NULL);
+    add_hook(f, MEMORY_CANDIDATES, .act = stall);
+    for (int32_t id = BACKLOG - 1; id > BACKLOG - 3; id--)
+        assert_int_equal(take_exclusive(q, "A", "worker", 1).messages->object_id, id);
+    assert_true(last_ceiling_us >= arrived_us);
+}
+
 static void what_the_handle_frees_itself_is_never_passed_over(void **state)
 {
     fixture *f = *state;
@@ -243,6 +272,7 @@ UNIT_MAIN(TEST(skipping_keeps_the_order_of_several_queues),
           TEST(empty_is_true_whatever_lies_in_the_skipped_range),
           TEST(a_freed_or_late_message_is_found_within_a_second_of_steady_work),
           TEST(a_claim_that_stalls_at_its_commit_does_not_lengthen_that_second),
+          TEST(duplicates_that_have_just_arrived_are_skipped_too),
           TEST(what_the_handle_frees_itself_is_never_passed_over),
           TEST(another_queue_list_starts_afresh),
           TEST(strict_order_and_a_borrowed_connection_never_skip))
