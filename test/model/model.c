@@ -101,13 +101,14 @@ static bool is_candidate(model *m, const entry *e, const model_request *request)
            (e->old || !is_on(m, e, CPMQ_SETTING_MIN_AGE_MS));
 }
 
-/* The first `limit` candidates, and of those the first of each object. */
+/* The first `limit` candidates or more, and of those the first of each object. */
 static size_t search(model *m, const model_request *request, bool overdue, size_t limit,
                      entry *found)
 {
     size_t count = 0;
 
-    for (size_t i = 0, seen = 0; i < m->count && seen < limit; i++) {
+    for (size_t i = 0, seen = 0;
+         i < m->count && count < limit && (seen < limit || count < request->fill); i++) {
         const entry *e = &m->entries[overdue ? i : m->count - 1 - i];
         size_t same = 0;
 

@@ -222,8 +222,9 @@ static void describe_pickup(const trial *t, const model_request *request, const 
 }
 
 /*
- * Two things are up to the library: which pickups take overdue messages first,
- * and how few messages a handle looks at after it has met suspects.
+ * Three things are up to the library: which pickups take overdue messages first,
+ * how few messages a handle looks at after it has met suspects, and how far it
+ * reads on to fill a batch among duplicates.
  */
 static model_request as_the_library_took_it(trial *t, model_request request, bool met_suspects,
                                             batch got)
@@ -234,8 +235,9 @@ static model_request as_the_library_took_it(trial *t, model_request request, boo
     for (size_t i = 0; i < 2 * (met_suspects ? COUNT(batch_limits) : 1); i++) {
         request.overdue_first = i % 2;
         request.batch_limit = batch_limits[i / 2];
-        if (model_agrees(t, request, got, left))
-            return request;
+        for (request.fill = 0; request.fill <= request.capacity; request.fill++)
+            if (model_agrees(t, request, got, left))
+                return request;
     }
     describe_pickup(t, &request, got.messages, got.count);
     FAIL("the model picks up or leaves other messages");
