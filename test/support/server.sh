@@ -194,10 +194,12 @@ sql() {
 make_postgres() {
     need initdb
     logged initdb -D "$dir/data" -U cpmq -A md5 --pwfile="$dir/password" -E UTF8 --locale=C -N
+    # A shutdown can wait for a client that is silent in its handshake, as a frozen or held one is.
     cat >>"$dir/data/postgresql.conf" <<END
 listen_addresses = '127.0.0.1'
 unix_socket_directories = ''
 max_connections = 200
+authentication_timeout = 10s
 END
     [[ $1 == --durable ]] || printf '%s = off\n' fsync full_page_writes >>"$dir/data/postgresql.conf"
     logged postgres --single -F -D "$dir/data" postgres <<<'CREATE DATABASE cpmq'
