@@ -2,6 +2,20 @@
 #include "../support/rng.h"
 #include "round.h"
 
+/* A failure restarts the process, so each round is given its seed and does not count it. */
+typedef struct round_label {
+    int seed;
+    char name[32];
+} round_label;
+
+static int seed;
+
+static int set_up_round(void **state)
+{
+    seed = ((const round_label *)*state)->seed;
+    return fixture_setup(state);
+}
+
 /* One line for each round that was checked, for totals.sh to add up. */
 static void add_to_totals(const fixture *f, const round_plan *plan, const round_result *round)
 {
@@ -21,8 +35,6 @@ static void add_to_totals(const fixture *f, const round_plan *plan, const round_
 
 static void no_promise_is_broken_under_faults(void **state)
 {
-    static int rounds_begun;
-    int seed = number_setting("SEED", 1) + rounds_begun++;
     const round_plan plan = {.seed = seed,
                              .messages = number_setting("MESSAGES", 3000),
                              .faults = number_setting("FAULTS", 20),
@@ -41,12 +53,20 @@ int main(void)
 {
     size_t rounds = (size_t)number_setting("ROUNDS", 1);
     struct CMUnitTest *tests = calloc(rounds, sizeof *tests);
+    round_label *labels = calloc(rounds, sizeof *labels);
 
-    if (!tests)
+    if (!tests || !labels)
         abort();
-    for (size_t i = 0; i < rounds; i++)
-        tests[i] = (struct CMUnitTest)TEST(no_promise_is_broken_under_faults);
+    for (size_t i = 0; i < rounds; i++) {
+        round_label *label = &labels[i];
+
+        label->seed = number_setting("SEED", 1) + (int)i;
+        snprintf(label->name, sizeof label->name, "round with seed %d", label->seed);
+        tests[i] = (struct CMUnitTest){label->name, no_promise_is_broken_under_faults, set_up_round,
+                                       fixture_teardown, label};
+    }
     int result = run_on_targets(ON_ALL, tests, rounds);
+    free(labels);
     free(tests);
     return result;
 }
