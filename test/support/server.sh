@@ -102,7 +102,7 @@ pick_port() {
 ready() {
     local sign='ready to accept (read-only )?connections|d: ready for connections|process up'
     [[ $kind != galera ]] || sign='Synchronized with group, ready for connections'
-    grep -qE "$sign" < <(tail -c "+$((log_start + 1))" "$dir/log")
+    grep -qE "$sign" < <(tail -c "+$((log_start + 1))" "$dir/log" 2>/dev/null)
 }
 
 ready_or_gone() {
@@ -217,10 +217,13 @@ skip-name-resolve
 character-set-server = utf8mb4
 max-connections = 200
 END
-    [[ $1 == --durable ]] || cat >>"$dir/my.cnf" <<END
+    [[ $1 != --durable ]] || return 0
+    echo 'loose-innodb-log-file-size = 32M' >>"$dir/my.cnf"
+    # In memory a sync is free, and MariaDB needs it. There it maps its log, and without a sync it
+    # confirms a commit while another thread's earlier record is half written, so `kill` loses both.
+    [[ $(stat -f -c %T "$dir") == tmpfs ]] || cat >>"$dir/my.cnf" <<END
 innodb-flush-log-at-trx-commit = 2
 innodb-flush-method = nosync
-loose-innodb-log-file-size = 32M
 loose-debug-no-sync
 END
 }
