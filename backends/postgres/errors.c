@@ -8,7 +8,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static cpmq_status classify(const pg_session *pg, const char *sqlstate)
+static cpmq_status classify(const pg_session *pg, const char *sqlstate, const char *text)
 {
     static const struct {
         const char *prefix;
@@ -33,6 +33,9 @@ static cpmq_status classify(const pg_session *pg, const char *sqlstate)
     for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
         if (starts_with(sqlstate, classes[i].prefix))
             return classes[i].status;
+    /* No such type: a statement may meet the table's row type before the table. */
+    if (strcmp(sqlstate, "42704") == 0 && strstr(text, "oscpmqueue"))
+        return CPMQ_ERR_SCHEMA;
     return CPMQ_ERR_DATABASE;
 }
 
@@ -47,7 +50,7 @@ cpmq_status cpmq_pg_fail(pg_session *pg, const PGresult *result)
         return cpmq_error_set(error, CPMQ_ERR_DISCONNECTED, NULL, "%s",
                               result ? PQresultErrorMessage(result) : PQerrorMessage(pg->conn));
 
-    cpmq_status status = classify(pg, sqlstate);
+    cpmq_status status = classify(pg, sqlstate, text);
     pg->sql.cause = status == CPMQ_ERR_SCHEMA ? CAUSE_NO_TABLE : CAUSE_OTHER;
     return cpmq_error_set(error, status, sqlstate, "%s%s%s",
                           status == CPMQ_ERR_INVALID ? "the database cannot hold a name: " : "",

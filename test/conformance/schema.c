@@ -185,6 +185,22 @@ static void a_table_that_is_dropped_under_a_handle_is_a_schema_error(void **stat
     assert_drains(q, "A", "3");
 }
 
+/* This statement names the table only as a type, which PostgreSQL reports differently. */
+static void a_dropped_table_is_a_schema_error_where_only_its_type_is_used(void **state)
+{
+    fixture *f = *state;
+    const cpmq_item item = {"A", 1, 1};
+
+    if (f->engine != ENGINE_POSTGRES)
+        skip();
+    cpmq *q = set_up(f);
+    put(q, "A", 1);
+    plain_run(fixture_sql(f), "DROP TABLE oscpmqueue");
+    assert_status(q, cpmq_create_many_with(q, &item, 1, &(cpmq_create_options){.delay_ms = 1000}),
+                  CPMQ_ERR_SCHEMA);
+    assert_contains(cpmq_errmsg(q), "cpmqctl init");
+}
+
 static void a_table_that_lacks_a_column_is_refused_and_left_alone(void **state)
 {
     plain *db = fixture_sql(*state);
@@ -255,5 +271,6 @@ TEST_GROUP(schema_tests, BARE_TEST(only_an_embedded_backend_sets_itself_up_unask
            BARE_TEST(an_open_handle_stops_within_a_second_of_an_upgrade_that_excludes_it),
            BARE_TEST(setting_up_restores_any_missing_companion_table),
            BARE_TEST(a_table_that_is_dropped_under_a_handle_is_a_schema_error),
+           BARE_TEST(a_dropped_table_is_a_schema_error_where_only_its_type_is_used),
            BARE_TEST(a_table_that_lacks_a_column_is_refused_and_left_alone),
            BARE_TEST(everyday_use_needs_no_ddl_rights));

@@ -11,6 +11,7 @@ static const odbc_fault faults[] = {
     {ODBC_DENIED, .sqlstate = "42501"},
     {ODBC_NO_SCHEMA, .sqlstate = "3F000"},
     {ODBC_NO_TABLE, .sqlstate = "42P01"},
+    {ODBC_NO_TABLE, .sqlstate = "42704", .text = "oscpmqueue"}, /* its row type */
     {ODBC_NO_COLUMN, .sqlstate = "42703"},
     {ODBC_NO_TRANSACTION_OPEN, .sqlstate = "25P01"},
     {ODBC_UNSTORABLE, .sqlstate = "22P05"},
