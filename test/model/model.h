@@ -44,8 +44,7 @@ typedef struct model_request {
     bool exclusive;
     bool overdue_first; /* as half of the pickups go under max-wait */
     size_t capacity;
-    size_t
-        fill; /* where duplicates leave it fewer messages, a search reads on until it has these */
+    size_t fill;        /* among duplicates, a search reads on until it has this many messages */
     size_t batch_limit; /* in and out: a handle that has met suspects takes fewer; 0 if not */
 } model_request;
 
