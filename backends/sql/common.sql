@@ -43,11 +43,12 @@
 --
 -- Every step runs in every set-up, which is how a missing table or index is repaired. So each must
 -- be safe to repeat, the version row changes last, and a step that a later one undoes is deleted.
+-- A step in which a query gives the text 'again' is run again after a pause.
 
 -- parameter: text guid checkguid from state owner old_owner setting
 -- parameter: name queue service
 -- parameter: int id type limit attempts crashes suspicion snoozed duration_ms missed stopping
--- parameter: int leased version
+-- parameter: int leased
 -- parameter: bigint delay_ms backdate_us first_us after_us from_us until_us left_ms
 -- parameter: bigint old_expires_ms value time_ms completed retried dead
 

@@ -258,9 +258,10 @@ cpmq_status cpmq_sql_change(sql_conn *conn, sql_statement statement, const sql_a
                      conn->dialect->statements[statement]);
 }
 
-cpmq_status cpmq_sql_run_step(sql_conn *conn, const sql_template *step, const sql_args *args)
+cpmq_status cpmq_sql_run_step(sql_conn *conn, const sql_template *step, sql_row_fn visit,
+                              void *user)
 {
-    return run_block(&(call){.conn = conn, .statement = STATEMENT_COUNT, .args = args}, step);
+    return run_block(&(call){conn, STATEMENT_COUNT, NULL, visit, user, .atomic = false}, step);
 }
 
 static bool read_answer(void *answer, sql_column *columns)

@@ -24,7 +24,8 @@ cpmq_status cpmq_sql_change(sql_conn *conn, sql_statement statement, const sql_a
 cpmq_status cpmq_sql_ask(sql_conn *conn, sql_statement statement, const sql_args *args,
                          int64_t *answer);
 
-cpmq_status cpmq_sql_run_step(sql_conn *conn, const sql_template *step, const sql_args *args);
+cpmq_status cpmq_sql_run_step(sql_conn *conn, const sql_template *step, sql_row_fn visit,
+                              void *user);
 
 /*
  * For a driver's own paths: the first text of a statement, for all of args->rows at once. It is

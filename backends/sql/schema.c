@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 #include <time.h>
 
@@ -100,18 +101,21 @@ cpmq_status cpmq_sql_version(cpmq_conn *opaque, cpmq_schema *schema)
 
 /* ---- Migrating ---- */
 
-/* It polls, because a session that waits inside a statement can block the other's index build. */
+/* Set-up polls, because a session that waits inside a statement can block another's index build. */
+static void pause_briefly(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 50L * 1000 * 1000}, NULL);
+}
+
 static cpmq_status lock_migration(sql_conn *conn)
 {
-    static const struct timespec pause = {.tv_nsec = 50L * 1000 * 1000};
-
     while (cpmq_sql_has(conn, STMT_LOCK_MIGRATION)) {
         int64_t locked;
         cpmq_status status = cpmq_sql_ask(conn, STMT_LOCK_MIGRATION, NULL, &locked);
 
         if (status != CPMQ_OK || locked == 1)
             return status;
-        nanosleep(&pause, NULL);
+        pause_briefly();
     }
     return CPMQ_OK;
 }
@@ -128,19 +132,31 @@ static cpmq_status unlock_migration(sql_conn *conn, cpmq_status status)
     return status;
 }
 
+static bool note_again(void *again, sql_column *columns)
+{
+    *(bool *)again |= strcmp(cpmq_sql_text(&columns[0], ""), "again") == 0;
+    return true;
+}
+
+/* The version is read after each pause, since a newer library may have been at work meanwhile. */
 static cpmq_status run_steps(sql_conn *conn)
 {
+    const sql_template *const *step = conn->dialect->steps;
     cpmq_schema schema;
     cpmq_status status = examine(conn, &schema);
-    sql_args args = {.version = schema.version};
 
-    if (schema.version > CPMQ_SCHEMA_VERSION)
-        return status;
-    for (const sql_template *const *step = conn->dialect->steps; *step && status == CPMQ_OK;
-         step++) {
-        status = cpmq_sql_run_step(conn, *step, &args);
+    while (*step && status == CPMQ_OK && schema.version <= CPMQ_SCHEMA_VERSION) {
+        bool again = false;
+
+        status = cpmq_sql_run_step(conn, *step, note_again, &again);
         if (status != CPMQ_OK && conn->cause == CAUSE_ALREADY_THERE && conn->depth == 0)
             status = CPMQ_OK;
+        if (status == CPMQ_OK && again) {
+            pause_briefly();
+            status = examine(conn, &schema);
+        } else {
+            step++;
+        }
     }
     conn->schema_checked = false;
     return status;

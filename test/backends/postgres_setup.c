@@ -1,7 +1,5 @@
-/* Logging in, choosing the schema, and setting it up beside a host that is at work. */
+/* Logging in, choosing the schema, and the rights on what set-up makes. */
 #include "postgres_shared.h"
-
-#include <pthread.h>
 
 /* ---- Logging in ---- */
 
@@ -28,6 +26,14 @@ static void only_a_login_that_waiting_may_mend_is_disconnected(void **state)
     assert_login(f, url_as(f, user), CPMQ_ERR_DISCONNECTED, "too many connections");
     plain_run(db, "ALTER ROLE %s NOLOGIN", user);
     assert_login(f, url_as(f, user), CPMQ_ERR_DATABASE, "not permitted");
+}
+
+static void a_wrong_password_is_final_through_pgbouncer_too(void **state)
+{
+    fixture *f = *state;
+
+    fixture_locate(f, url_through_pgbouncer(f));
+    assert_login(f, url_but(f, "password", "Pwd", "wrong"), CPMQ_ERR_DATABASE, "authentication");
 }
 
 /* ---- Choosing the schema ---- */
@@ -81,155 +87,6 @@ static void a_schema_that_is_missing_or_closed_is_named(void **state)
     assert_contains(cpmq_errmsg(q), "typo does not exist");
 }
 
-/* ---- Building indexes ---- */
-
-typedef struct setup {
-    cpmq *q;
-    cpmq_status status;
-    pthread_t thread;
-} setup;
-
-static void *run_setup(void *argument)
-{
-    setup *it = argument;
-
-    it->status = cpmq_setup(it->q);
-    return NULL;
-}
-
-static setup *start_setup(const fixture *f)
-{
-    setup *it = scoped_alloc(1, sizeof *it);
-
-    it->q = fixture_open(f, &(cpmq_options){.recovery_timeout_ms = 1});
-    assert_int_equal(pthread_create(&it->thread, NULL, run_setup, it), 0);
-    return it;
-}
-
-static void finish_setup(setup *it)
-{
-    pthread_join(it->thread, NULL);
-    assert_ok(it->q, it->status);
-}
-
-static void insert_as_host(plain *db, int id)
-{
-    plain_run(db, "INSERT INTO oscpmqueue VALUES (md5('%d'), 'A', %d, 1, '2020-01-01')", id, id);
-}
-
-static void make_hosts_table(plain *db)
-{
-    plain_run(db, "CREATE TABLE oscpmqueue (messageguid varchar(32) PRIMARY KEY, "
-                  "queuename varchar(128), osid int, ostype int, created timestamp, "
-                  "lock_service varchar(128), checkguid varchar(32))");
-    insert_as_host(db, 1);
-}
-
-static int64_t indexes_that_are(plain *db, const char *validity)
-{
-    return plain_int(db,
-                     "SELECT count(*) FROM pg_index WHERE indrelid = 'oscpmqueue'::regclass "
-                     "AND indisvalid = %s",
-                     validity);
-}
-
-/* A build that blocked writers would queue up behind the open one, and the next behind itself. */
-static void set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_other(void **state)
-{
-    fixture *f = *state;
-    plain *db = fixture_sql(f), *open_writer = plain_open(f->url);
-
-    make_hosts_table(db);
-    plain_begin(open_writer);
-    insert_as_host(open_writer, 2);
-
-    setup *setups[] = {start_setup(f), start_setup(f), start_setup(f)};
-    EVENTUALLY(plain_int(db, "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
-                             "AND datname = current_database()") > 0);
-    plain_run(db, "SET lock_timeout = '5s'");
-    const char *blocked = plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
-    plain_commit(open_writer);
-    for (size_t i = 0; i < COUNT(setups); i++)
-        finish_setup(setups[i]);
-
-    assert_null(blocked);
-    assert_int_equal(indexes_that_are(db, "true"), 4);
-    assert_stats(setups[0]->q, "A: 3 free");
-}
-
-static void an_index_that_an_interrupted_build_left_invalid_is_rebuilt(void **state)
-{
-    fixture *f = *state;
-    plain *db = fixture_sql(f);
-
-    put_range(f->q, "A", 1, 2);
-    plain_run(db, "DROP INDEX cpmq_pickup");
-    assert_non_null(plain_try(db, "CREATE UNIQUE INDEX CONCURRENTLY cpmq_pickup "
-                                  "ON oscpmqueue (queuename)"));
-    assert_int_equal(indexes_that_are(db, "false"), 1);
-    assert_contains(findings(f->q), "missing-index");
-    assert_ok(f->q, cpmq_setup(f->q));
-    assert_int_equal(indexes_that_are(db, "true"), 4);
-    assert_drains(f->q, "A", "2 1");
-}
-
-static void an_empty_database_is_set_up_beside_an_old_snapshot(void **state)
-{
-    fixture *f = *state;
-    plain *report = fixture_sql(f);
-    cpmq *q = fixture_open(f, NULL);
-
-    plain_run(report, "SET idle_in_transaction_session_timeout = '30s'");
-    plain_run(report, "BEGIN ISOLATION LEVEL REPEATABLE READ");
-    plain_run(report, "SELECT 1");
-    assert_ok(q, cpmq_setup(q));
-    plain_run(report, "COMMIT");
-}
-
-static void a_set_up_in_the_hosts_transaction_is_a_part_of_it(void **state)
-{
-    plain *host = fixture_sql(*state);
-
-    make_hosts_table(host);
-    plain_begin(host);
-    cpmq *q = plain_borrow(host, NULL);
-    assert_ok(q, cpmq_setup(q));
-    assert_int_equal(indexes_that_are(host, "true"), 4);
-    plain_rollback(host);
-    assert_int_equal(indexes_that_are(host, "true"), 1);
-
-    assert_ok(q, cpmq_setup(q));
-    assert_int_equal(indexes_that_are(host, "true"), 4);
-    assert_int_equal(plain_int(host, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' "
-                                     "AND pid = pg_backend_pid()"),
-                     0);
-}
-
-static void set_ups_through_pgbouncer_adopt_a_table_and_leave_no_lock(void **state)
-{
-    fixture *f = *state;
-    plain *db = fixture_sql(f);
-    server *pooler = server_create("pgbouncer", shared_server_dir("postgres"));
-    setup setups[2];
-
-    make_hosts_table(db);
-    fixture_locate(f, strncmp(f->url, "odbc:", 5) == 0 ? pooler->odbc_url : pooler->url);
-    fixture_locate(f,
-                   url_but(f, "dbname", "Database", plain_text(db, "SELECT current_database()")));
-    assert_login(f, url_but(f, "password", "Pwd", "wrong"), CPMQ_ERR_DATABASE, "authentication");
-    for (size_t i = 0; i < COUNT(setups); i++) {
-        setups[i].q = fixture_open(f, NULL);
-        assert_int_equal(pthread_create(&setups[i].thread, NULL, run_setup, &setups[i]), 0);
-    }
-    for (size_t i = 0; i < COUNT(setups); i++)
-        finish_setup(&setups[i]);
-    assert_int_equal(indexes_that_are(db, "true"), 4);
-    assert_int_equal(plain_int(db, "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = "
-                                   "database WHERE locktype = 'advisory' "
-                                   "AND datname = current_database()"),
-                     0);
-}
-
 /* ---- Rights ---- */
 
 static void new_tables_are_granted_to_the_users_and_the_owner_of_cpmq_attempt(void **state)
@@ -262,13 +119,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         BARE_TEST(only_a_login_that_waiting_may_mend_is_disconnected),
+        BARE_TEST(a_wrong_password_is_final_through_pgbouncer_too),
         BARE_TEST(a_queue_in_another_schema_is_named_and_not_doubled),
         BARE_TEST(a_schema_that_is_missing_or_closed_is_named),
-        BARE_TEST(set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_other),
-        TEST(an_index_that_an_interrupted_build_left_invalid_is_rebuilt),
-        BARE_TEST(an_empty_database_is_set_up_beside_an_old_snapshot),
-        BARE_TEST(a_set_up_in_the_hosts_transaction_is_a_part_of_it),
-        BARE_TEST(set_ups_through_pgbouncer_adopt_a_table_and_leave_no_lock),
         TEST(new_tables_are_granted_to_the_users_and_the_owner_of_cpmq_attempt),
     };
 

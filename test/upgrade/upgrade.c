@@ -1,4 +1,5 @@
 /* From schema version 1 to 2, with the data that release 0.1.0 wrote through each backend. */
+#include "../../backends/sql/driver.h"
 #include "../support/queue.h"
 #include "database.h"
 
@@ -132,11 +133,13 @@ static void upgrades_may_run_at_the_same_time(void **state)
 static int steps_left;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-cpmq_status __real_cpmq_sql_run_step(void *conn, const void *step, const void *args);
+cpmq_status __real_cpmq_sql_run_step(sql_conn *conn, const sql_template *step, sql_row_fn visit,
+                                     void *user);
 
-cpmq_status __wrap_cpmq_sql_run_step(void *conn, const void *step, const void *args)
+cpmq_status __wrap_cpmq_sql_run_step(sql_conn *conn, const sql_template *step, sql_row_fn visit,
+                                     void *user)
 {
-    cpmq_status status = __real_cpmq_sql_run_step(conn, step, args);
+    cpmq_status status = __real_cpmq_sql_run_step(conn, step, visit, user);
 
     if (steps_left > 0 && --steps_left == 0)
         raise(SIGKILL);

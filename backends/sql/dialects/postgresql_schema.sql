@@ -78,40 +78,15 @@ HAVING count(*) > 0;
 -- Migrating
 ------------------------------------------------------------------------------------------------
 
--- fragment: setup_lock
-1668312433, 0
-
--- Where the session is not ours, a lock cannot outlast a transaction. Each step then takes it for
--- itself, and a set-up waits for an index build that it can see.
--- fragment: no_setup_is_running
-pg_try_advisory_xact_lock({setup_lock})
-AND NOT EXISTS (SELECT FROM pg_stat_progress_create_index WHERE relid::regclass::text ~ 'cpmq')
-
--- An index build may be waiting for the host's transaction. To wait for its lock in turn lets the
--- server see that deadlock, and end it.
--- statement: lock_migration once
-{if in_host}
-SELECT CASE WHEN pg_try_advisory_xact_lock({setup_lock}) THEN 1
-            WHEN EXISTS (SELECT FROM pg_locks
-                          WHERE locktype = 'virtualxid' AND NOT granted
-                            AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))
-            THEN (SELECT 1 FROM pg_advisory_xact_lock({setup_lock})) END
-{else}
-SELECT ({if borrowed}{no_setup_is_running}{else}{if pooled}{no_setup_is_running}{else}
-        pg_try_advisory_lock({setup_lock}){end}{end})::int
-{end};
-
--- statement: unlock_migration once
-SELECT {if borrowed}1{else}{if pooled}1{else}pg_advisory_unlock({setup_lock})::int{end}{end};
-
--- A step is one block, and so one transaction. What exists is not touched, not even locked, so a
+-- A step is one block, and so one transaction. It takes the lock against other set-ups for itself,
+-- since behind a pooler no lock can outlast it. What exists is not touched, not even locked, so a
 -- repeat never holds up the queue's users. It works in the schema where search_path finds the queue.
 -- fragment: begin_step
 DO $step$
 DECLARE
     callers_path text := current_setting('search_path');
 BEGIN
-    PERFORM pg_advisory_xact_lock({setup_lock});
+    PERFORM pg_advisory_xact_lock(1668312433, 0);
     LOCK TABLE pg_catalog.pg_am IN ACCESS SHARE MODE; /* to see what the last holder has made */
     PERFORM set_config('search_path', relnamespace::regnamespace::text, true)
        FROM pg_class WHERE oid = to_regclass('oscpmqueue');
@@ -131,14 +106,33 @@ NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = '{table}'::regclass AND at
 EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
          WHERE indrelid = to_regclass({table}) AND relname = {name} AND {validity})
 
+-- Gives a row if this set-up may start a concurrent build. Two on one table would deadlock, and no
+-- lock of ours can cover one. A build shows by its own lock on the table, as vacuum's worker does
+-- too, which has no user and gives way. Until then, for 2 seconds, a row in cpmq_survey stands in.
+-- fragment: take_turn_to_build(name, table)
+INSERT INTO cpmq_survey AS turn (queuename, made)
+SELECT ',{name}', now()
+ WHERE NOT {has_index('{table}', '{name}', indisvalid)}
+   AND NOT EXISTS (SELECT FROM pg_locks l JOIN pg_stat_activity a ON a.pid = l.pid
+                    WHERE l.relation = '{table}'::regclass AND l.mode = 'ShareUpdateExclusiveLock'
+                      AND a.datname = current_database() AND a.usesysid IS NOT NULL)
+    ON CONFLICT (queuename) DO UPDATE SET made = now()
+ WHERE abs(date_part('epoch', now() - turn.made)) > 2
+RETURNING 1
+
 -- A concurrent build blocks no writer. But it cannot run in a transaction, and it waits for every
 -- older snapshot, which is not worth it for an empty table. One that was interrupted leaves an
--- invalid index behind.
+-- invalid index behind. A table that was renamed, to make way for a copy, keeps the index's name.
 -- fragment: index(name, table, definition)
 SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
 -- then
 {if printed}CREATE INDEX IF NOT EXISTS {name} ON {table} {definition}{else}
 {begin_step}
+    IF EXISTS (SELECT FROM pg_class c LEFT JOIN pg_index ON indexrelid = c.oid
+                WHERE c.oid = to_regclass('{name}')
+                  AND indrelid IS DISTINCT FROM '{table}'::regclass) THEN
+        DROP INDEX {name};
+    END IF;
     IF NOT {has_index('{table}', '{name}', indisvalid)}
        {if in_host}{else}{if local_path}{else}AND pg_relation_size('{table}') = 0{end}{end} THEN
         IF NOT {is_missing({name})} THEN
@@ -148,15 +142,15 @@ SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
     END IF;
 {end_step}{end}
 -- next
-SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
+{if printed}{else}SELECT 'again' WHERE NOT {has_index('{table}', '{name}', indisvalid)}{end};
+-- next
+{take_turn_to_build({name}, {table})};
 -- then
 {if printed}{else}CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {table} {definition}{end};
 -- next
 SELECT 1 WHERE {has_index('{table}', '{name}', NOT indisvalid)};
 -- then
-{if printed}{else}DROP INDEX CONCURRENTLY {name}{end};
--- next
-{if printed}{else}CREATE INDEX CONCURRENTLY {name} ON {table} {definition}{end};
+{if printed}{else}DROP INDEX CONCURRENTLY IF EXISTS {name}{end};
 
 -- fragment: script_start
 /*

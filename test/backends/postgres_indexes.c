@@ -1,0 +1,229 @@
+/* Set-up builds its indexes beside a host that is at work, and beside other set-ups. */
+#include "postgres_shared.h"
+
+#include <pthread.h>
+
+/* A set-up that loses a deadlock fails, and is not tried again. */
+static const cpmq_options one_try = {.recovery_timeout_ms = 1};
+
+typedef struct setup {
+    cpmq *q;
+    cpmq_status status;
+    pthread_t thread;
+} setup;
+
+static void *run_setup(void *argument)
+{
+    setup *it = argument;
+
+    it->status = cpmq_setup(it->q);
+    return NULL;
+}
+
+static setup *start_setup(cpmq *q)
+{
+    setup *it = scoped_alloc(1, sizeof *it);
+
+    it->q = q;
+    assert_int_equal(pthread_create(&it->thread, NULL, run_setup, it), 0);
+    return it;
+}
+
+static void finish_setups(setup *const *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pthread_join(all[i]->thread, NULL);
+    for (size_t i = 0; i < count; i++)
+        assert_ok(all[i]->q, all[i]->status);
+}
+
+static void insert_as_host(plain *db, int id)
+{
+    plain_run(db, "INSERT INTO oscpmqueue VALUES (md5('%d'), 'A', %d, 1, '2020-01-01')", id, id);
+}
+
+static void make_hosts_table(plain *db)
+{
+    plain_run(db, "CREATE TABLE oscpmqueue (messageguid varchar(32) PRIMARY KEY, "
+                  "queuename varchar(128), osid int, ostype int, created timestamp, "
+                  "lock_service varchar(128), checkguid varchar(32))");
+    insert_as_host(db, 1);
+}
+
+static int64_t indexes_that_are(plain *db, const char *validity)
+{
+    return plain_int(db,
+                     "SELECT count(*) FROM pg_index WHERE indrelid = 'oscpmqueue'::regclass "
+                     "AND indisvalid = %s",
+                     validity);
+}
+
+/* As an interrupted build does. The queue needs two messages. */
+static void leave_an_invalid_index(plain *db)
+{
+    assert_non_null(plain_try(db, "CREATE UNIQUE INDEX CONCURRENTLY cpmq_pickup "
+                                  "ON oscpmqueue (queuename)"));
+    assert_int_equal(indexes_that_are(db, "false"), 1);
+}
+
+static int64_t waiting_for_locks(plain *db)
+{
+    return plain_int(db, "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
+                         "AND datname = current_database()");
+}
+
+static int64_t advisory_locks(plain *db)
+{
+    return plain_int(db, "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database "
+                         "WHERE locktype = 'advisory' AND datname = current_database()");
+}
+
+/* A build that blocked writers would queue up behind the open one, and the next behind itself. */
+static void set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_other(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f), *open_writer = plain_open(f->url);
+    setup *setups[3];
+
+    make_hosts_table(db);
+    plain_begin(open_writer);
+    insert_as_host(open_writer, 2);
+
+    for (size_t i = 0; i < COUNT(setups); i++)
+        setups[i] = start_setup(fixture_open(f, &one_try));
+    EVENTUALLY(waiting_for_locks(db) > 0);
+    plain_run(db, "SET lock_timeout = '5s'");
+    const char *blocked = plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
+    plain_commit(open_writer);
+    finish_setups(setups, COUNT(setups));
+
+    assert_null(blocked);
+    assert_int_equal(indexes_that_are(db, "true"), 4);
+    assert_stats(setups[0]->q, "A: 3 free");
+}
+
+/*
+ * Only a direct connection of our own could keep a lock from one statement to the next. The
+ * table is locked for longer than a turn to build is promised, so that all meet at the first index.
+ */
+static void pooled_borrowed_and_direct_set_ups_take_turns_to_build(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f), *gate = plain_open(f->url);
+    const char *pooled = url_through_pgbouncer(f);
+    cpmq *handles[] = {open_at(f, pooled, &one_try), open_at(f, pooled, &one_try),
+                       plain_borrow(plain_open(f->url), NULL),
+                       plain_borrow(plain_open(f->url), NULL), fixture_open(f, &one_try)};
+    setup *setups[COUNT(handles)];
+
+    make_hosts_table(db);
+    insert_as_host(db, 2);
+    leave_an_invalid_index(db);
+    plain_begin(gate);
+    plain_run(gate, "LOCK TABLE oscpmqueue IN SHARE MODE");
+    for (size_t i = 0; i < COUNT(setups); i++)
+        setups[i] = start_setup(handles[i]);
+    EVENTUALLY(waiting_for_locks(db) > 0);
+    sleep_ms(2500);
+    plain_commit(gate);
+    finish_setups(setups, COUNT(setups));
+
+    assert_int_equal(indexes_that_are(db, "true"), 4);
+    assert_int_equal(advisory_locks(db), 0);
+    assert_drains(handles[0], "A", "2 1");
+}
+
+static void an_index_that_an_interrupted_build_left_invalid_is_rebuilt(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f);
+
+    put_range(f->q, "A", 1, 2);
+    plain_run(db, "DROP INDEX cpmq_pickup");
+    leave_an_invalid_index(db);
+    assert_contains(findings(f->q), "missing-index");
+    assert_ok(f->q, cpmq_setup(f->q));
+    assert_int_equal(indexes_that_are(db, "true"), 4);
+    assert_drains(f->q, "A", "2 1");
+}
+
+/* The old table keeps the indexes' names. */
+static void a_copy_that_has_replaced_the_table_gets_the_indexes(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f);
+
+    put_range(f->q, "A", 1, 2);
+    plain_run(db, "ALTER TABLE oscpmqueue RENAME TO bloated");
+    plain_run(db, "CREATE TABLE oscpmqueue (LIKE bloated, PRIMARY KEY (messageguid))");
+    plain_run(db, "INSERT INTO oscpmqueue SELECT * FROM bloated");
+    cpmq *q = fixture_open(f, NULL);
+    cpmq_status status = cpmq_setup(q);
+    int64_t kept = plain_int(db, "SELECT count(*) FROM bloated");
+    plain_run(db, "DROP TABLE bloated");
+
+    assert_ok(q, status);
+    assert_int_equal(kept, 2);
+    assert_int_equal(indexes_that_are(db, "true"), 4);
+    assert_drains(q, "A", "2 1");
+}
+
+static void a_table_that_has_the_name_of_an_index_is_named_and_kept(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f);
+    cpmq *q = fixture_open(f, NULL);
+
+    make_hosts_table(db);
+    plain_run(db, "CREATE TABLE cpmq_holder ()");
+    cpmq_status status = cpmq_setup(q);
+    plain_run(db, "DROP TABLE cpmq_holder");
+
+    assert_status(q, status, CPMQ_ERR_DATABASE);
+    assert_contains(cpmq_errmsg(q), "\"cpmq_holder\" is not an index");
+}
+
+static void an_empty_database_is_set_up_beside_an_old_snapshot(void **state)
+{
+    fixture *f = *state;
+    plain *report = fixture_sql(f);
+    cpmq *q = fixture_open(f, NULL);
+
+    plain_run(report, "SET idle_in_transaction_session_timeout = '30s'");
+    plain_run(report, "BEGIN ISOLATION LEVEL REPEATABLE READ");
+    plain_run(report, "SELECT 1");
+    assert_ok(q, cpmq_setup(q));
+    plain_run(report, "COMMIT");
+}
+
+static void a_set_up_in_the_hosts_transaction_is_a_part_of_it(void **state)
+{
+    plain *host = fixture_sql(*state);
+
+    make_hosts_table(host);
+    plain_begin(host);
+    cpmq *q = plain_borrow(host, NULL);
+    assert_ok(q, cpmq_setup(q));
+    assert_int_equal(indexes_that_are(host, "true"), 4);
+    plain_rollback(host);
+    assert_int_equal(indexes_that_are(host, "true"), 1);
+
+    assert_ok(q, cpmq_setup(q));
+    assert_int_equal(indexes_that_are(host, "true"), 4);
+    assert_int_equal(advisory_locks(host), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        BARE_TEST(set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_other),
+        BARE_TEST(pooled_borrowed_and_direct_set_ups_take_turns_to_build),
+        TEST(an_index_that_an_interrupted_build_left_invalid_is_rebuilt),
+        TEST(a_copy_that_has_replaced_the_table_gets_the_indexes),
+        BARE_TEST(a_table_that_has_the_name_of_an_index_is_named_and_kept),
+        BARE_TEST(an_empty_database_is_set_up_beside_an_old_snapshot),
+        BARE_TEST(a_set_up_in_the_hosts_transaction_is_a_part_of_it),
+    };
+
+    return run_on_targets(ON_BOTH_DRIVERS, tests, COUNT(tests));
+}
