@@ -138,6 +138,18 @@ static bool note_again(void *again, sql_column *columns)
     return true;
 }
 
+/* A step that commits by itself may have lost a race with another set-up. */
+static cpmq_status run_step(sql_conn *conn, const sql_template *step, bool *again)
+{
+    static const char serialization_failure[] = "40001";
+    cpmq_status status = cpmq_sql_run_step(conn, step, note_again, again);
+
+    if (status == CPMQ_OK || conn->depth > 0)
+        return status;
+    *again = strcmp(conn->endpoint->error->sqlstate, serialization_failure) == 0;
+    return *again || conn->cause == CAUSE_ALREADY_THERE ? CPMQ_OK : status;
+}
+
 /* The version is read after each pause, since a newer library may have been at work meanwhile. */
 static cpmq_status run_steps(sql_conn *conn)
 {
@@ -148,9 +160,7 @@ static cpmq_status run_steps(sql_conn *conn)
     while (*step && status == CPMQ_OK && schema.version <= CPMQ_SCHEMA_VERSION) {
         bool again = false;
 
-        status = cpmq_sql_run_step(conn, *step, note_again, &again);
-        if (status != CPMQ_OK && conn->cause == CAUSE_ALREADY_THERE && conn->depth == 0)
-            status = CPMQ_OK;
+        status = run_step(conn, *step, &again);
         if (status == CPMQ_OK && again) {
             pause_briefly();
             status = examine(conn, &schema);

@@ -1,6 +1,7 @@
 /* Set-up builds its indexes beside a host that is at work, and beside other set-ups. */
 #include "postgres_shared.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 /* A set-up that loses a deadlock fails, and is not tried again. */
@@ -133,6 +134,38 @@ static void pooled_borrowed_and_direct_set_ups_take_turns_to_build(void **state)
     assert_drains(handles[0], "A", "2 1");
 }
 
+static void set_up_on_a_thread(void *handles, unsigned thread)
+{
+    cpmq *q = ((cpmq **)handles)[thread];
+
+    assert_ok(q, cpmq_setup(q));
+}
+
+/* There a step's snapshot is older than its lock, and hides what the last holder has made. */
+static void set_ups_run_together_at_the_hosts_isolation_level(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f);
+    cpmq *handles[6];
+
+    for (size_t i = 0; i < COUNT(handles); i++) {
+        plain *host = plain_open(f->url);
+
+        plain_run(host, "SET default_transaction_isolation = '%s'",
+                  i % 2 ? "serializable" : "repeatable read");
+        handles[i] = plain_borrow(host, NULL);
+    }
+    for (int round = 0; round < 4; round++) {
+        if (round % 2)
+            make_hosts_table(db);
+        run_threads(COUNT(handles), set_up_on_a_thread, handles);
+        assert_string_equal(plain_text(db, "SELECT version, compatible FROM cpmq_version"), "2|2");
+        assert_int_equal(indexes_that_are(db, "true"), 4);
+        plain_run(db, "DROP TABLE oscpmqueue, cpmq_attempt, cpmq_lease, cpmq_survey, "
+                      "cpmq_setting, cpmq_activity, cpmq_version");
+    }
+}
+
 static void an_index_that_an_interrupted_build_left_invalid_is_rebuilt(void **state)
 {
     fixture *f = *state;
@@ -145,6 +178,25 @@ static void an_index_that_an_interrupted_build_left_invalid_is_rebuilt(void **st
     assert_ok(f->q, cpmq_setup(f->q));
     assert_int_equal(indexes_that_are(db, "true"), 4);
     assert_drains(f->q, "A", "2 1");
+}
+
+/* A build unlocks the table before it commits that its index is valid. */
+static void a_build_that_is_committing_is_not_taken_for_an_interrupted_one(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f), *builder = plain_open(f->url);
+    int64_t index = plain_int(db, "SELECT 'cpmq_pickup'::regclass::oid");
+
+    put(f->q, "A", 1);
+    plain_run(db, "UPDATE pg_index SET indisvalid = false WHERE indexrelid = %" PRId64, index);
+    plain_begin(builder);
+    plain_run(builder, "UPDATE pg_index SET indisvalid = true WHERE indexrelid = %" PRId64, index);
+    setup *it = start_setup(fixture_open(f, &one_try));
+    EVENTUALLY(plain_int(db, "SELECT count(*) FROM cpmq_survey") > 0);
+    sleep_ms(200);
+    plain_commit(builder);
+    finish_setups(&it, 1);
+    assert_int_equal(plain_int(db, "SELECT 'cpmq_pickup'::regclass::oid"), index);
 }
 
 /* The old table keeps the indexes' names. */
@@ -218,7 +270,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BARE_TEST(set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_other),
         BARE_TEST(pooled_borrowed_and_direct_set_ups_take_turns_to_build),
+        BARE_TEST(set_ups_run_together_at_the_hosts_isolation_level),
         TEST(an_index_that_an_interrupted_build_left_invalid_is_rebuilt),
+        TEST(a_build_that_is_committing_is_not_taken_for_an_interrupted_one),
         TEST(a_copy_that_has_replaced_the_table_gets_the_indexes),
         BARE_TEST(a_table_that_has_the_name_of_an_index_is_named_and_kept),
         BARE_TEST(an_empty_database_is_set_up_beside_an_old_snapshot),

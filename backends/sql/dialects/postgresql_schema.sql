@@ -81,6 +81,9 @@ HAVING count(*) > 0;
 -- A step is one block, and so one transaction. It takes the lock against other set-ups for itself,
 -- since behind a pooler no lock can outlast it. What exists is not touched, not even locked, so a
 -- repeat never holds up the queue's users. It works in the schema where search_path finds the queue.
+--
+-- Above READ COMMITTED, a step's queries cannot see what the lock's last holder has made, though
+-- to_regclass() can. So a change that a query has called for must allow that it is made already.
 -- fragment: begin_step
 DO $step$
 DECLARE
@@ -88,8 +91,11 @@ DECLARE
 BEGIN
     PERFORM pg_advisory_xact_lock(1668312433, 0);
     LOCK TABLE pg_catalog.pg_am IN ACCESS SHARE MODE; /* to see what the last holder has made */
-    PERFORM set_config('search_path', relnamespace::regnamespace::text, true)
-       FROM pg_class WHERE oid = to_regclass('oscpmqueue');
+    {enter_queue_schema};
+
+-- fragment: enter_queue_schema
+PERFORM set_config('search_path', relnamespace::regnamespace::text, true)
+       FROM pg_class WHERE oid = to_regclass('oscpmqueue')
 
 -- fragment: end_step
     PERFORM set_config('search_path', callers_path, true);
@@ -106,9 +112,10 @@ NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = '{table}'::regclass AND at
 EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
          WHERE indrelid = to_regclass({table}) AND relname = {name} AND {validity})
 
--- Gives a row if this set-up may start a concurrent build. Two on one table would deadlock, and no
--- lock of ours can cover one. A build shows by its own lock on the table, as vacuum's worker does
--- too, which has no user and gives way. Until then, for 2 seconds, a row in cpmq_survey stands in.
+-- Guards that pass if this set-up may build the index. A concurrent build deadlocks with any other
+-- on its table, and no lock of ours can cover it. So a row in cpmq_survey announces it, for 2
+-- seconds. Then its lock on the table shows it; autovacuum has that lock too, but no user, and will
+-- give way. It unlocks just before it commits, so only a snapshot after that tells how it ended.
 -- fragment: take_turn_to_build(name, table)
 INSERT INTO cpmq_survey AS turn (queuename, made)
 SELECT ',{name}', now()
@@ -118,7 +125,21 @@ SELECT ',{name}', now()
                       AND a.datname = current_database() AND a.usesysid IS NOT NULL)
     ON CONFLICT (queuename) DO UPDATE SET made = now()
  WHERE abs(date_part('epoch', now() - turn.made)) > 2
-RETURNING 1
+RETURNING 1;
+-- then
+SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_index i JOIN pg_locks l ON l.transactionid = i.xmax
+                            WHERE indexrelid = to_regclass('{name}'));
+-- then
+SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)}
+
+-- A build inside a step's transaction, which blocks the table's writers.
+-- fragment: build_unless_valid(name, table, definition)
+IF NOT {has_index('{table}', '{name}', indisvalid)} THEN
+        IF NOT {is_missing({name})} THEN
+            DROP INDEX {name};
+        END IF;
+        CREATE INDEX {name} ON {table} {definition};
+    END IF
 
 -- A concurrent build blocks no writer. But it cannot run in a transaction, and it waits for every
 -- older snapshot, which is not worth it for an empty table. One that was interrupted leaves an
@@ -133,12 +154,8 @@ SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
                   AND indrelid IS DISTINCT FROM '{table}'::regclass) THEN
         DROP INDEX {name};
     END IF;
-    IF NOT {has_index('{table}', '{name}', indisvalid)}
-       {if in_host}{else}{if local_path}{else}AND pg_relation_size('{table}') = 0{end}{end} THEN
-        IF NOT {is_missing({name})} THEN
-            DROP INDEX {name};
-        END IF;
-        CREATE INDEX {name} ON {table} {definition};
+    IF {if in_host}true{else}pg_relation_size('{table}') = 0{end} THEN
+        {build_unless_valid({name}, {table}, {definition})};
     END IF;
 {end_step}{end}
 -- next
@@ -146,7 +163,11 @@ SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
 -- next
 {take_turn_to_build({name}, {table})};
 -- then
-{if printed}{else}CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {table} {definition}{end};
+{if printed}{else}{if local_path}
+{begin_step}
+    {build_unless_valid({name}, {table}, {definition})};
+{end_step}
+{else}CREATE INDEX CONCURRENTLY IF NOT EXISTS {name} ON {table} {definition}{end}{end}
 -- next
 SELECT 1 WHERE {has_index('{table}', '{name}', NOT indisvalid)};
 -- then
@@ -174,7 +195,7 @@ SELECT 1 WHERE {has_index('{table}', '{name}', NOT indisvalid)};
             checkguid    varchar(32) COLLATE "C"
         );
     END IF;
-    PERFORM set_config('search_path', {queue_schema}::regnamespace::text, true);
+    {enter_queue_schema};
     IF {is_missing(cpmq_attempt)} THEN
         CREATE TABLE cpmq_attempt AS
         SELECT messageguid::text COLLATE "C" AS messageguid,
@@ -231,13 +252,6 @@ SELECT 1 WHERE {has_index('{table}', '{name}', NOT indisvalid)};
 -- step: 1
 {index(cpmq_due, cpmq_attempt, (due_ms) WHERE state = 'waiting')}
 
--- step: 1
-{begin_step}
-    IF NOT EXISTS (SELECT FROM cpmq_version) THEN
-        INSERT INTO cpmq_version (version) VALUES (1);
-    END IF;
-{end_step}
-
 -- step: 2
 {index(cpmq_state, cpmq_attempt, (state, messageguid) WHERE state IS NOT NULL)}
 
@@ -265,13 +279,13 @@ END;
 -- step: 2
 {begin_step}
     IF {lacks_column(cpmq_attempt, crashes)} THEN
-        ALTER TABLE cpmq_attempt ADD crashes integer NOT NULL DEFAULT 0,
-                                 ADD snoozed integer NOT NULL DEFAULT 0;
+        ALTER TABLE cpmq_attempt ADD IF NOT EXISTS crashes integer NOT NULL DEFAULT 0,
+                                 ADD IF NOT EXISTS snoozed integer NOT NULL DEFAULT 0;
     END IF;
     IF {lacks_column(cpmq_lease, duration_ms)} THEN
-        ALTER TABLE cpmq_lease ADD duration_ms integer NOT NULL DEFAULT 30000,
-                               ADD missed integer NOT NULL DEFAULT 0,
-                               ADD stopping integer NOT NULL DEFAULT 0;
+        ALTER TABLE cpmq_lease ADD IF NOT EXISTS duration_ms integer NOT NULL DEFAULT 30000,
+                               ADD IF NOT EXISTS missed integer NOT NULL DEFAULT 0,
+                               ADD IF NOT EXISTS stopping integer NOT NULL DEFAULT 0;
     END IF;
     IF {is_missing(cpmq_setting)} THEN
         CREATE TABLE cpmq_setting (
@@ -296,7 +310,7 @@ END;
         {copy_grants(cpmq_activity)}
     END IF;
     IF {lacks_column(cpmq_version, compatible)} THEN
-        ALTER TABLE cpmq_version ADD compatible integer;
+        ALTER TABLE cpmq_version ADD IF NOT EXISTS compatible integer;
         EXECUTE coalesce((SELECT format('ALTER INDEX %s SET (fillfactor = 45)', c.oid::regclass)
                             FROM pg_index JOIN pg_class c ON c.oid = indexrelid
                            WHERE indrelid = 'oscpmqueue'::regclass AND indisprimary
@@ -366,7 +380,12 @@ END;
 {end_step}
 
 -- step: 2
-{store_version};
+{begin_step}
+    IF NOT EXISTS (SELECT FROM cpmq_version) THEN
+        INSERT INTO cpmq_version (version, compatible) VALUES (2, 2) ON CONFLICT DO NOTHING;
+    END IF;
+    {store_version};
+{end_step}
 
 ------------------------------------------------------------------------------------------------
 -- Examining
