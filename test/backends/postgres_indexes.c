@@ -112,9 +112,13 @@ static void pooled_borrowed_and_direct_set_ups_take_turns_to_build(void **state)
     fixture *f = *state;
     plain *db = fixture_sql(f), *gate = plain_open(f->url);
     const char *pooled = url_through_pgbouncer(f);
-    cpmq *handles[] = {open_at(f, pooled, &one_try), open_at(f, pooled, &one_try),
-                       plain_borrow(plain_open(f->url), NULL),
-                       plain_borrow(plain_open(f->url), NULL), fixture_open(f, &one_try)};
+    cpmq *handles[] = {
+        open_at(f, pooled, &one_try),
+        open_at(f, pooled, &one_try),
+        open_at(f, pooled, &(cpmq_options){.recovery_timeout_ms = 1, .schema = "public"}),
+        plain_borrow(plain_open(f->url), NULL),
+        plain_borrow(plain_open(f->url), NULL),
+        fixture_open(f, &one_try)};
     setup *setups[COUNT(handles)];
 
     make_hosts_table(db);
@@ -220,19 +224,26 @@ static void a_copy_that_has_replaced_the_table_gets_the_indexes(void **state)
     assert_drains(q, "A", "2 1");
 }
 
-static void a_table_that_has_the_name_of_an_index_is_named_and_kept(void **state)
+static void what_else_has_the_name_of_an_index_is_named_and_kept(void **state)
 {
+    static const char *const owners[][2] = {
+        {"CREATE TABLE cpmq_holder (messageguid text)", "DROP TABLE cpmq_holder"},
+        {"CREATE INDEX cpmq_holder ON invoices (total)", "DROP INDEX cpmq_holder"},
+        {"CREATE UNIQUE INDEX cpmq_holder ON mail (messageguid)", "DROP INDEX cpmq_holder"},
+    };
     fixture *f = *state;
     plain *db = fixture_sql(f);
     cpmq *q = fixture_open(f, NULL);
 
-    make_hosts_table(db);
-    plain_run(db, "CREATE TABLE cpmq_holder ()");
-    cpmq_status status = cpmq_setup(q);
-    plain_run(db, "DROP TABLE cpmq_holder");
-
-    assert_status(q, status, CPMQ_ERR_DATABASE);
-    assert_contains(cpmq_errmsg(q), "\"cpmq_holder\" is not an index");
+    plain_run(db, "CREATE TABLE invoices (total int)");
+    plain_run(db, "CREATE TABLE mail (messageguid text)");
+    for (size_t i = 0; i < COUNT(owners); i++) {
+        plain_run(db, "%s", owners[i][0]);
+        assert_status(q, cpmq_setup(q), CPMQ_ERR_DATABASE);
+        assert_contains(cpmq_errmsg(q), "the name cpmq_holder is taken");
+        plain_run(db, "%s", owners[i][1]);
+    }
+    plain_run(db, "DROP TABLE invoices, mail");
 }
 
 static void an_empty_database_is_set_up_beside_an_old_snapshot(void **state)
@@ -265,6 +276,46 @@ static void a_set_up_in_the_hosts_transaction_is_a_part_of_it(void **state)
     assert_int_equal(advisory_locks(host), 0);
 }
 
+static void a_set_up_in_the_hosts_transaction_blocks_nobody_while_another_builds(void **state)
+{
+    fixture *f = *state;
+    plain *db = fixture_sql(f), *builder = plain_open(f->url), *host = plain_open(f->url);
+
+    make_hosts_table(db);
+    insert_as_host(db, 2);
+    leave_an_invalid_index(db);
+    plain_begin(builder);
+    plain_run(builder, "LOCK TABLE oscpmqueue IN SHARE UPDATE EXCLUSIVE MODE");
+    plain_begin(host);
+    setup *it = start_setup(plain_borrow(host, NULL));
+    EVENTUALLY(waiting_for_locks(db) > 0);
+    plain_run(db, "SET lock_timeout = '5s'");
+    const char *blocked = plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
+    plain_commit(builder);
+    finish_setups(&it, 1);
+    plain_commit(host);
+
+    assert_null(blocked);
+    assert_int_equal(indexes_that_are(db, "true"), 4);
+}
+
+static void a_set_up_waits_for_a_hosts_transaction_and_leaves_its_newer_schema_alone(void **state)
+{
+    fixture *f = *state;
+    plain *host = fixture_sql(f);
+
+    plain_begin(host);
+    cpmq *q = plain_borrow(host, NULL);
+    assert_ok(q, cpmq_setup(q));
+    plain_run(host, "UPDATE cpmq_version SET version = 3");
+    plain_run(host, "DROP FUNCTION cpmq_create");
+    setup *it = start_setup(fixture_open(f, &one_try));
+    sleep_ms(200);
+    plain_commit(host);
+    finish_setups(&it, 1);
+    assert_string_equal(plain_text(host, "SELECT to_regproc('cpmq_create')"), "NULL");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,9 +325,11 @@ int main(void)
         TEST(an_index_that_an_interrupted_build_left_invalid_is_rebuilt),
         TEST(a_build_that_is_committing_is_not_taken_for_an_interrupted_one),
         TEST(a_copy_that_has_replaced_the_table_gets_the_indexes),
-        BARE_TEST(a_table_that_has_the_name_of_an_index_is_named_and_kept),
+        BARE_TEST(what_else_has_the_name_of_an_index_is_named_and_kept),
         BARE_TEST(an_empty_database_is_set_up_beside_an_old_snapshot),
         BARE_TEST(a_set_up_in_the_hosts_transaction_is_a_part_of_it),
+        BARE_TEST(a_set_up_in_the_hosts_transaction_blocks_nobody_while_another_builds),
+        TEST(a_set_up_waits_for_a_hosts_transaction_and_leaves_its_newer_schema_alone),
     };
 
     return run_on_targets(ON_BOTH_DRIVERS, tests, COUNT(tests));

@@ -78,8 +78,16 @@ HAVING count(*) > 0;
 -- Migrating
 ------------------------------------------------------------------------------------------------
 
--- A step is one block, and so one transaction. It takes the lock against other set-ups for itself,
--- since behind a pooler no lock can outlast it. What exists is not touched, not even locked, so a
+-- fragment: setup_lock
+1668312433, 0
+
+-- Behind a pooler no lock can outlast a transaction, so each step takes it again. The host's
+-- transaction does not poll: the holder may be waiting for it, and the server must see that.
+-- statement: lock_migration once
+{if in_host}SELECT 1 FROM pg_advisory_xact_lock({setup_lock})
+{else}SELECT pg_try_advisory_xact_lock({setup_lock})::int{end};
+
+-- A step is one block, and so one transaction. What exists is not touched, not even locked, so a
 -- repeat never holds up the queue's users. It works in the schema where search_path finds the queue.
 --
 -- Above READ COMMITTED, a step's queries cannot see what the lock's last holder has made, though
@@ -89,7 +97,7 @@ DO $step$
 DECLARE
     callers_path text := current_setting('search_path');
 BEGIN
-    PERFORM pg_advisory_xact_lock(1668312433, 0);
+    PERFORM pg_advisory_xact_lock({setup_lock});
     LOCK TABLE pg_catalog.pg_am IN ACCESS SHARE MODE; /* to see what the last holder has made */
     {enter_queue_schema};
 
@@ -132,9 +140,24 @@ SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_index i JOIN pg_locks l ON l.transacti
 -- then
 SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)}
 
--- A build inside a step's transaction, which blocks the table's writers.
+-- A table that was renamed, to make way for a copy, keeps the names of our indexes.
+-- fragment: free_name(name, table)
+IF EXISTS (SELECT FROM pg_class c LEFT JOIN pg_index ON indexrelid = c.oid
+                WHERE c.oid = to_regclass('{name}')
+                  AND indrelid IS DISTINCT FROM '{table}'::regclass) THEN
+        IF NOT EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid
+                        WHERE indexrelid = '{name}'::regclass AND NOT indisunique
+                          AND attname IN ('messageguid', 'guid')) THEN
+            RAISE 'the name {name} is taken, and {table} needs it for an index: rename what has it';
+        END IF;
+        DROP INDEX {name};
+    END IF
+
+-- A build inside a step's transaction, which blocks the table's writers. The first lock does not,
+-- so it is the one to wait for while a concurrent build goes on.
 -- fragment: build_unless_valid(name, table, definition)
-IF NOT {has_index('{table}', '{name}', indisvalid)} THEN
+LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE;
+    IF NOT {has_index('{table}', '{name}', indisvalid)} THEN
         IF NOT {is_missing({name})} THEN
             DROP INDEX {name};
         END IF;
@@ -143,17 +166,13 @@ IF NOT {has_index('{table}', '{name}', indisvalid)} THEN
 
 -- A concurrent build blocks no writer. But it cannot run in a transaction, and it waits for every
 -- older snapshot, which is not worth it for an empty table. One that was interrupted leaves an
--- invalid index behind. A table that was renamed, to make way for a copy, keeps the index's name.
+-- invalid index behind.
 -- fragment: index(name, table, definition)
 SELECT 1 WHERE NOT {has_index('{table}', '{name}', indisvalid)};
 -- then
 {if printed}CREATE INDEX IF NOT EXISTS {name} ON {table} {definition}{else}
 {begin_step}
-    IF EXISTS (SELECT FROM pg_class c LEFT JOIN pg_index ON indexrelid = c.oid
-                WHERE c.oid = to_regclass('{name}')
-                  AND indrelid IS DISTINCT FROM '{table}'::regclass) THEN
-        DROP INDEX {name};
-    END IF;
+    {free_name({name}, {table})};
     IF {if in_host}true{else}pg_relation_size('{table}') = 0{end} THEN
         {build_unless_valid({name}, {table}, {definition})};
     END IF;
