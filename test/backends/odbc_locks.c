@@ -29,15 +29,6 @@ typedef struct standoff {
     batch taken;
 } standoff;
 
-static bool someone_waits(const standoff *s)
-{
-    if (s->f->engine == ENGINE_POSTGRES)
-        return plain_int(s->observer, "SELECT count(*) FROM pg_stat_activity WHERE datname = "
-                                      "current_database() AND wait_event_type = 'Lock'");
-    sleep_ms(110); /* the table is refreshed only after a pause */
-    return plain_int(s->observer, "SELECT count(*) FROM information_schema.innodb_lock_waits");
-}
-
 /* The dispatch locks the older row and waits for the newer, whose holder then wants the older. */
 static void deadlock(void *argument, unsigned thread)
 {
@@ -47,7 +38,7 @@ static void deadlock(void *argument, unsigned thread)
         finish_batch(s->f->q, "w", s->taken, "broken");
         return;
     }
-    EVENTUALLY(someone_waits(s));
+    EVENTUALLY(plain_someone_waits(s->observer));
     plain_run(s->other, "UPDATE oscpmqueue SET ostype = 2 WHERE osid = 1");
     plain_rollback(s->other);
 }

@@ -78,10 +78,9 @@ static void a_create_through_odbc_wakes_a_waiter_on_libpq(void **state)
 static void it_works_through_pgbouncer_and_leaves_nothing_in_its_sessions(void **state)
 {
     fixture *f = *state;
-    server *pooler = server_create("pgbouncer", shared_server_dir("postgres"));
     crew all = {0};
 
-    fixture_locate(f, url_with(pooler->odbc_url, "Database", database_of(f)));
+    fixture_locate(f, fixture_pooled_url(f));
     for (size_t i = 0; i < COUNT(all.handles); i++)
         all.handles[i] = fixture_open(f, NULL);
     assert_ok(all.handles[0], cpmq_setup(all.handles[0]));

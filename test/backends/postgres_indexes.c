@@ -1,4 +1,5 @@
 /* Set-up builds its indexes beside a host that is at work, and beside other set-ups. */
+#include "../upgrade/database.h"
 #include "postgres_shared.h"
 
 #include <inttypes.h>
@@ -67,10 +68,12 @@ static void leave_an_invalid_index(plain *db)
     assert_int_equal(indexes_that_are(db, "false"), 1);
 }
 
-static int64_t waiting_for_locks(plain *db)
+/* Returns the error, or NULL. */
+static const char *try_to_write_while_set_up_waits(plain *db)
 {
-    return plain_int(db, "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
-                         "AND datname = current_database()");
+    EVENTUALLY(plain_someone_waits(db));
+    plain_run(db, "SET lock_timeout = '5s'");
+    return plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
 }
 
 static int64_t advisory_locks(plain *db)
@@ -92,9 +95,7 @@ static void set_ups_wait_for_an_open_writer_without_blocking_the_next_or_each_ot
 
     for (size_t i = 0; i < COUNT(setups); i++)
         setups[i] = start_setup(fixture_open(f, &one_try));
-    EVENTUALLY(waiting_for_locks(db) > 0);
-    plain_run(db, "SET lock_timeout = '5s'");
-    const char *blocked = plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
+    const char *blocked = try_to_write_while_set_up_waits(db);
     plain_commit(open_writer);
     finish_setups(setups, COUNT(setups));
 
@@ -111,7 +112,7 @@ static void pooled_borrowed_and_direct_set_ups_take_turns_to_build(void **state)
 {
     fixture *f = *state;
     plain *db = fixture_sql(f), *gate = plain_open(f->url);
-    const char *pooled = url_through_pgbouncer(f);
+    const char *pooled = fixture_pooled_url(f);
     cpmq *handles[] = {
         open_at(f, pooled, &one_try),
         open_at(f, pooled, &one_try),
@@ -128,7 +129,7 @@ static void pooled_borrowed_and_direct_set_ups_take_turns_to_build(void **state)
     plain_run(gate, "LOCK TABLE oscpmqueue IN SHARE MODE");
     for (size_t i = 0; i < COUNT(setups); i++)
         setups[i] = start_setup(handles[i]);
-    EVENTUALLY(waiting_for_locks(db) > 0);
+    EVENTUALLY(plain_someone_waits(db));
     sleep_ms(2500);
     plain_commit(gate);
     finish_setups(setups, COUNT(setups));
@@ -165,8 +166,7 @@ static void set_ups_run_together_at_the_hosts_isolation_level(void **state)
         run_threads(COUNT(handles), set_up_on_a_thread, handles);
         assert_string_equal(plain_text(db, "SELECT version, compatible FROM cpmq_version"), "2|2");
         assert_int_equal(indexes_that_are(db, "true"), 4);
-        plain_run(db, "DROP TABLE oscpmqueue, cpmq_attempt, cpmq_lease, cpmq_survey, "
-                      "cpmq_setting, cpmq_activity, cpmq_version");
+        drop_tables(f);
     }
 }
 
@@ -288,9 +288,7 @@ static void a_set_up_in_the_hosts_transaction_blocks_nobody_while_another_builds
     plain_run(builder, "LOCK TABLE oscpmqueue IN SHARE UPDATE EXCLUSIVE MODE");
     plain_begin(host);
     setup *it = start_setup(plain_borrow(host, NULL));
-    EVENTUALLY(waiting_for_locks(db) > 0);
-    plain_run(db, "SET lock_timeout = '5s'");
-    const char *blocked = plain_try(db, "INSERT INTO oscpmqueue VALUES (md5(''), 'A', 3, 1)");
+    const char *blocked = try_to_write_while_set_up_waits(db);
     plain_commit(builder);
     finish_setups(&it, 1);
     plain_commit(host);

@@ -32,7 +32,7 @@ static void a_wrong_password_is_final_through_pgbouncer_too(void **state)
 {
     fixture *f = *state;
 
-    fixture_locate(f, url_through_pgbouncer(f));
+    fixture_locate(f, fixture_pooled_url(f));
     assert_login(f, url_but(f, "password", "Pwd", "wrong"), CPMQ_ERR_DATABASE, "authentication");
 }
 

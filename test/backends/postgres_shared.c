@@ -12,15 +12,6 @@ char *url_but(const fixture *f, const char *libpq_key, const char *odbc_key, con
     return url_with(f->url, is_odbc(f) ? odbc_key : libpq_key, value);
 }
 
-char *url_through_pgbouncer(fixture *f)
-{
-    const server *pooler = server_create("pgbouncer", shared_server_dir("postgres"));
-    const char *database = plain_text(fixture_sql(f), "SELECT current_database()");
-
-    return is_odbc(f) ? url_with(pooler->odbc_url, "Database", database)
-                      : url_with(pooler->url, "dbname", database);
-}
-
 typedef struct schema {
     plain *db;
     const char *name;

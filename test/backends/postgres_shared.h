@@ -10,9 +10,6 @@ enum { ON_BOTH_DRIVERS = ON_POSTGRES | ON_ODBC_POSTGRESQL };
 /* The fixture's URL with another value for what the two drivers call by these keys. */
 char *url_but(const fixture *f, const char *libpq_key, const char *odbc_key, const char *value);
 
-/* The URL of the fixture's database through a PgBouncer that lasts until the test ends. */
-char *url_through_pgbouncer(fixture *f);
-
 /* Makes a schema that lasts until the test ends. */
 void make_schema(const fixture *f, const char *name);
 

@@ -23,6 +23,8 @@ endef
 
 $(foreach backend,$(BACKENDS),$(eval $(call backend_checks,$(backend))))
 
+$(BUILD)/test/backends/postgres_indexes: $(call objects,test/upgrade/database.c)
+
 # Valgrind sees inside the drivers, which the sanitizers do not.
 ifneq ($(filter odbc,$(BACKENDS)),)
 .PHONY: check-odbc-valgrind

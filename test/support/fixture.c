@@ -3,6 +3,7 @@
 
 #include "../../examples/common/url.h"
 #include "process.h"
+#include "sandbox.h"
 
 #include <ftw.h>
 #include <signal.h>
@@ -163,6 +164,15 @@ server *fixture_own_server(fixture *f)
     fixture_locate(f, strstr(f->name, "odbc") ? own->odbc_url : own->url);
     set_up(f);
     return own;
+}
+
+char *fixture_pooled_url(fixture *f)
+{
+    const server *pooler = server_create("pgbouncer", shared_server_dir("postgres"));
+    const char *name = plain_text(fixture_sql(f), "SELECT current_database()");
+
+    return strstr(f->name, "odbc") ? url_with(pooler->odbc_url, "Database", name)
+                                   : url_with(pooler->url, "dbname", name);
 }
 
 void check_status(const cpmq *q, cpmq_status actual, cpmq_status expected, const char *call,

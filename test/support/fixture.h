@@ -39,6 +39,9 @@ void fixture_disconnect(fixture *f);
  */
 server *fixture_own_server(fixture *f);
 
+/* The URL of the fixture's PostgreSQL database through a PgBouncer, until the test ends. */
+char *fixture_pooled_url(fixture *f);
+
 /* These show the handle's error text when they fail. */
 #define assert_status(q, call, expected) check_status(q, call, expected, #call, __FILE__, __LINE__)
 #define assert_ok(q, call) check_status(q, call, CPMQ_OK, #call, __FILE__, __LINE__)

@@ -1,4 +1,5 @@
 #include "plain_driver.h"
+#include "process.h"
 
 #include "../../examples/common/url.h"
 
@@ -154,6 +155,15 @@ void plain_commit(plain *db)
 void plain_rollback(plain *db)
 {
     db->driver->transact(db, PLAIN_ROLLBACK);
+}
+
+bool plain_someone_waits(plain *db)
+{
+    if (plain_engine(db) == ENGINE_POSTGRES)
+        return plain_int(db, "SELECT count(*) FROM pg_stat_activity WHERE datname = "
+                             "current_database() AND wait_event_type = 'Lock'");
+    sleep_ms(110); /* the table is refreshed only after a pause */
+    return plain_int(db, "SELECT count(*) FROM information_schema.innodb_lock_waits");
 }
 
 cpmq *plain_borrow(plain *db, const cpmq_options *options)

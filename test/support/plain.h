@@ -41,6 +41,9 @@ void plain_begin(plain *db);
 void plain_commit(plain *db);
 void plain_rollback(plain *db);
 
+/* Whether a session waits for a lock: in this database on PostgreSQL, anywhere on MariaDB. */
+bool plain_someone_waits(plain *db);
+
 /* A handle that borrows the connection, until the test ends or release_early(). */
 cpmq *plain_borrow(plain *db, const cpmq_options *options);
 
