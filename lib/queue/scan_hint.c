@@ -178,12 +178,16 @@ static cpmq_status measure_overrun(cpmq *q, const cpmq_queue_names *queues)
 {
     cpmq_position places[CPMQ_MAX_QUEUES];
     int64_t overrun_us = 0;
+    bool known = true;
 
-    for (size_t i = 0; i < queues->count; i++)
-        places[i] = backlog_of(hint_of(q, queues->names[i]));
+    for (size_t i = 0; i < queues->count; i++) {
+        const hint *it = hint_of(q, queues->names[i]);
+        places[i] = backlog_of(it);
+        known &= it->overrun_us > 0;
+    }
 
     int64_t asked_ms = cpmq_now_ms();
-    cpmq_status status = cpmq_overrun_measure(q, queues, places, &overrun_us);
+    cpmq_status status = cpmq_overrun_measure(q, queues, places, known, &overrun_us);
     int64_t lifetime_ms = cpmq_max(LIFETIME_MS, (cpmq_now_ms() - asked_ms) * ARRIVALS_SHARE);
 
     for (size_t i = 0; i < queues->count && status == CPMQ_OK; i++) {
