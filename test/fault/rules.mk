@@ -18,7 +18,8 @@ FAULT_RUN := @$(WITH_SERVERS) postgres mariadb -- test/fault/side-by-side.sh
 
 .PHONY: check-fault check-fault-sweeps check-fault-threads check-pgbouncer
 
-check-fault: $(FAULT_TESTS)
+# The sweep of allocations is long, and finds most under ASan, so it runs only there.
+check-fault: $(filter-out %/allocations,$(FAULT_TESTS))
 	$(FAULT_RUN) $^
 
 check-fault-sweeps: $(FAULT)/runtime $(FAULT)/allocations $(FAULT)/cuts
