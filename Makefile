@@ -147,7 +147,7 @@ make setup [GOAL...]  install the Debian packages that the goals need, then make
 make                  the libraries, cpmqctl and the examples, in $(BUILD)/
 make libs             the libraries alone
 make demo             index a directory through the queue: DIR=, SEARCH=, DB=
-make check            every test, on throw-away servers
+make check            the tests, on throw-away servers
 make check-PART       $(sort $(CHECKS:check-%=%))
 make check-asan       the tests under AddressSanitizer and UBSan
 make check-tsan       the threaded tests under ThreadSanitizer
