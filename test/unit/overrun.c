@@ -39,12 +39,6 @@ static void work(cpmq *q, int count)
         finish(q, "worker", take(q, "A", "worker"), "OK");
 }
 
-static void put_backlog(const fixture *f)
-{
-    put_range(f->q, "A", 1, BACKLOG);
-    memory_advance_clock(f->user, 60000);
-}
-
 /* Its next pickup is the first that may skip. */
 static cpmq *open_busy(const fixture *f)
 {
@@ -61,7 +55,7 @@ static cpmq *open_busy(const fixture *f)
 
 static cpmq *open_under_old_snapshot(const fixture *f)
 {
-    put_backlog(f);
+    make_old_backlog(f, BACKLOG);
 
     cpmq *q = open_busy(f);
     searches.overrun_ms = 20;
@@ -111,7 +105,7 @@ static void empty_is_true_between_two_looks_for_arrivals(void **state)
 
 static void a_slow_network_is_no_overrun(void **state)
 {
-    put_backlog(*state);
+    make_old_backlog(*state, BACKLOG);
 
     cpmq *q = open_busy(*state);
     searches.delay_ms = 2;
@@ -120,7 +114,7 @@ static void a_slow_network_is_no_overrun(void **state)
 
 static void a_busy_machine_that_delays_most_searches_is_no_overrun(void **state)
 {
-    put_backlog(*state);
+    make_old_backlog(*state, BACKLOG);
     for (int period = 2; period <= 8; period *= 4) {
         for (int phase = 0; phase < period; phase++) {
             cpmq *q = open_busy(*state);
@@ -133,7 +127,7 @@ static void a_busy_machine_that_delays_most_searches_is_no_overrun(void **state)
 
 static void a_very_large_overrun_is_believed_after_a_few_searches(void **state)
 {
-    put_backlog(*state);
+    make_old_backlog(*state, BACKLOG);
 
     cpmq *q = open_busy(*state);
     searches = (struct searches){.overrun_ms = 200};

@@ -20,18 +20,12 @@ static void work_until_skipping(const fixture *f, cpmq *q, const char *queues)
     }
 }
 
-static void make_old_backlog(const fixture *f)
-{
-    put_range(f->q, "A", 1, BACKLOG);
-    memory_advance_clock(f->user, 60000);
-}
-
 /* `held` becomes the newest message of the backlog, which f->q holds inside the skipped range. */
 static cpmq *start_skipping(const fixture *f, const char *queues, cpmq_message *held)
 {
     cpmq *q = open_with(f, &memory_backend_keeping_rows, &(cpmq_options){.retry_delay_ms = 1});
 
-    make_old_backlog(f);
+    make_old_backlog(f, BACKLOG);
     *held = take(f->q, "A", "other");
     work_until_skipping(f, q, queues);
     return q;
@@ -169,7 +163,7 @@ static void a_claim_that_stalls_at_its_commit_does_not_lengthen_that_second(void
 
     claiming.claim = claim_one;
     cpmq *q = open_with(f, &claiming, NULL);
-    make_old_backlog(f);
+    make_old_backlog(f, BACKLOG);
     cpmq_message held = take(f->q, "A", "other");
     add_hook(f, MEMORY_LOCK, .skip = 1, .act = stall);
     work_until_skipping(f, q, "A");
@@ -193,7 +187,7 @@ static void duplicates_that_have_just_arrived_are_skipped_too(void **state)
     cpmq_backend noting = memory_backend;
 
     noting.candidates = note_ceiling;
-    make_old_backlog(f);
+    make_old_backlog(f, BACKLOG);
     take(f->q, "A", "other");
     memory_stop_clock(f->user);
     put(f->q, "A", BACKLOG);
@@ -256,7 +250,7 @@ static void strict_order_and_a_borrowed_connection_never_skip(void **state)
     fixture *f = *state;
     cpmq *borrowed = NULL;
 
-    make_old_backlog(f);
+    make_old_backlog(f, BACKLOG);
     assert_never_skips(
         f, open_with(f, &memory_backend_keeping_rows, &(cpmq_options){.strict_order = true}));
     assert_ok(borrowed, cpmq_borrow(&borrowed, &memory_backend_keeping_rows, f->user, NULL));

@@ -35,6 +35,13 @@ static inline void put_at(const fixture *f, int32_t id, int64_t created_us)
     memory_put(f->user, &row);
 }
 
+/* Messages with the ids 1 to `size` in the queue A, all a minute old. */
+static inline void make_old_backlog(const fixture *f, int32_t size)
+{
+    put_range(f->q, "A", 1, size);
+    memory_advance_clock(f->user, 60000);
+}
+
 static inline int64_t database_ms(const fixture *f)
 {
     return memory_now_us(f->user) / 1000;
