@@ -17,9 +17,10 @@ typedef enum odbc_cause {
     ODBC_NO_INDEX, /* that a hint names */
     ODBC_ALREADY_THERE,
     ODBC_NO_TRANSACTION_OPEN,
-    ODBC_UNSTORABLE, /* text that the column's character set or length cannot hold */
-    ODBC_ASCII_ONLY, /* text that the connection cannot carry */
-    ODBC_POOLED,     /* a prepared statement is on another of a pooler's connections */
+    ODBC_TRANSACTION_OPEN, /* so no other can begin */
+    ODBC_UNSTORABLE,       /* text that the column's character set or length cannot hold */
+    ODBC_ASCII_ONLY,       /* text that the connection cannot carry */
+    ODBC_POOLED,           /* a prepared statement is on another of a pooler's connections */
     ODBC_BINLOG_FORMAT,
     ODBC_BAD_TARGET,
     ODBC_BAD_FILE,
@@ -54,6 +55,7 @@ typedef struct odbc_dialect {
     bool schema_is_catalog;    /* SQL_ATTR_CURRENT_CATALOG chooses the schema */
     bool schema_is_prefix;     /* each statement names the schema: see qualify.h */
     bool cursor_needs_transaction; /* see fetch_list in odbc.sql */
+    bool savepoint_begins;         /* outside a transaction, a savepoint begins one */
 } odbc_dialect;
 
 extern const odbc_dialect cpmq_odbc_postgresql, cpmq_odbc_mariadb, cpmq_odbc_mysql,

@@ -25,6 +25,7 @@ static const struct {
                        "an index is missing: run `cpmqctl init` or cpmq_setup()"},
     [ODBC_ALREADY_THERE] = {CPMQ_ERR_DATABASE, CAUSE_ALREADY_THERE, "database error"},
     [ODBC_NO_TRANSACTION_OPEN] = {CPMQ_ERR_DATABASE, CAUSE_OTHER, "the transaction has ended"},
+    [ODBC_TRANSACTION_OPEN] = {CPMQ_ERR_DATABASE, CAUSE_OTHER, "a transaction is open"},
     [ODBC_UNSTORABLE] = {CPMQ_ERR_INVALID, CAUSE_OTHER,
                          "a name does not fit the table's character set or column length"},
     [ODBC_ASCII_ONLY] = {CPMQ_ERR_INVALID, CAUSE_OTHER,

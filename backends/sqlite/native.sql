@@ -44,9 +44,6 @@ RELEASE cpmq;
 -- statement: rollback_savepoint
 ROLLBACK TO cpmq;
 
--- statement: take_write_lock
-DELETE FROM cpmq_version WHERE 0;
-
 -- A commit is on the disk before it returns, and the log shrinks again after a bulk create.
 -- statement: configure once
 PRAGMA synchronous = FULL;

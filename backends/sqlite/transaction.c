@@ -1,6 +1,7 @@
 /* The write lock is taken at the start, because no transaction may wait for it after reading. */
 #include "transaction.h"
 
+#include "../sql/host.h"
 #include "../sql/run.h"
 #include "execute.h"
 
@@ -43,19 +44,6 @@ static cpmq_status begin_own(cpmq_sqlite *c)
     return status;
 }
 
-static cpmq_status join_host(cpmq_sqlite *c)
-{
-    cpmq_status status = CPMQ_OK;
-
-    /* The host began with a plain BEGIN, and has not written yet. Set-up finds no table. */
-    if (sqlite3_txn_state(c->db, "main") != SQLITE_TXN_WRITE)
-        status = run(c, STMT_TAKE_WRITE_LOCK);
-    if (status == CPMQ_OK || c->sql.cause == CAUSE_NO_TABLE)
-        status = run(c, STMT_SAVEPOINT);
-    c->sql.in_host = status == CPMQ_OK;
-    return status;
-}
-
 cpmq_status cpmq_sqlite_begin(sql_conn *conn)
 {
     cpmq_sqlite *c = (cpmq_sqlite *)conn;
@@ -69,7 +57,7 @@ cpmq_status cpmq_sqlite_begin(sql_conn *conn)
         status = prepare_rollback(c, in_host);
     if (status != CPMQ_OK)
         return status;
-    return in_host ? join_host(c) : begin_own(c);
+    return in_host ? cpmq_sql_join_host(conn) : begin_own(c);
 }
 
 static cpmq_status roll_back(cpmq_sqlite *c)

@@ -85,7 +85,7 @@ cpmq_status cpmq_dispatch_guid(cpmq *q, const char *service, const char *guid, c
 
 cpmq_status cpmq_reset(cpmq *q, const char *service, uint64_t *count)
 {
-    cpmq_call call = {.status = cpmq_enter_as(q, service)};
+    cpmq_call call = {.status = cpmq_enter_as(q, service), .writes = true};
     uint64_t freed = 0;
 
     while (cpmq_try(q, &call)) {

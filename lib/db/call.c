@@ -59,7 +59,7 @@ static bool worth_repeating(cpmq *q, cpmq_call *call)
 /* A host's SQLite transaction that has read cannot wait for the write lock, so that comes first. */
 static cpmq_status take_write_lock(cpmq *q)
 {
-    if (!cpmq_is_borrowed(q) || !cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER) || !cpmq_is_ready(q))
+    if (!cpmq_is_borrowed(q) || !cpmq_has_trait(q, CPMQ_TRAIT_SINGLE_WRITER))
         return CPMQ_OK;
 
     cpmq_status status = cpmq_begin(q);

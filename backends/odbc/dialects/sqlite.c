@@ -13,6 +13,7 @@ static const odbc_fault faults[] = {
     {ODBC_NO_INDEX, .text = "no such index"},
     {ODBC_NO_TRANSACTION_OPEN, .text = "no transaction is active"},
     {ODBC_NO_TRANSACTION_OPEN, .text = "no such savepoint"},
+    {ODBC_TRANSACTION_OPEN, .text = "within a transaction"},
     {.cause = ODBC_OTHER},
 };
 
@@ -29,4 +30,5 @@ const odbc_dialect cpmq_odbc_sqlite = {
     .faults = faults,
     .login_faults = login_faults,
     .narrow_driver = "",
+    .savepoint_begins = true,
 };

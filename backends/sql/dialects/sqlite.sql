@@ -74,6 +74,9 @@ LEFT JOIN cpmq_attempt a ON a.messageguid = q.messageguid AND +a.state = 'queued
 -- Messages
 ------------------------------------------------------------------------------------------------
 
+-- statement: take_write_lock
+DELETE FROM cpmq_version WHERE 0;
+
 -- statement: insert
 INSERT INTO oscpmqueue (messageguid, queuename, osid, ostype, created)
 SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, {created_now}
