@@ -34,6 +34,8 @@ struct db_driver {
 extern const struct db_driver db_sqlite, db_postgres, db_odbc;
 
 db_conn *db_connect(const database *where);
+
+/* Write first in a transaction: through SQLite's ODBC driver it begins without the lock. */
 void db_begin(db_conn *db);
 void db_commit(db_conn *db);
 

@@ -82,19 +82,13 @@ static void write_behind_a_rival(fixture *f, cpmq *q, write_fn write)
     run_threads(2, commit_late_or_write, &r);
 }
 
-/* Through ODBC, turning autocommit off begins in the same way. */
-static void begin_deferred(const fixture *f, plain *host, bool by_driver)
+static void begin_in_sql(plain *host)
 {
-    if (by_driver && f->backend != &cpmq_sqlite_backend)
-        plain_begin(host);
-    else
-        plain_run(host, "BEGIN");
+    plain_run(host, "BEGIN");
 }
 
-static void a_write_that_starts_the_hosts_transaction_waits_for_the_lock(void **state)
+static void start_transactions_with_each_write(fixture *f, void (*begin)(plain *host))
 {
-    fixture *f = *state;
-
     for (int used = 0; used <= 1; used++) {
         for (size_t i = 0; i < COUNT(writes); i++) {
             plain *host = plain_open(f->url);
@@ -102,12 +96,22 @@ static void a_write_that_starts_the_hosts_transaction_waits_for_the_lock(void **
 
             if (used)
                 stats(q);
-            begin_deferred(f, host, used);
+            begin(host);
             write_behind_a_rival(f, q, writes[i]);
             release_early(q);
             release_early(host);
         }
     }
+}
+
+static void a_write_that_starts_the_hosts_transaction_waits_for_the_lock(void **state)
+{
+    fixture *f = *state;
+
+    start_transactions_with_each_write(f, begin_in_sql);
+    /* With autocommit off, the ODBC driver begins without the lock too. */
+    if (f->backend != &cpmq_sqlite_backend)
+        start_transactions_with_each_write(f, plain_begin);
 }
 
 static void pick_up(cpmq *q, const cpmq_message *held)
