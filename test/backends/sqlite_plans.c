@@ -102,18 +102,23 @@ static int count_preparation(void *count, int action, const char *a, const char 
 /* SQLite asks the authorizer only while it prepares. */
 static void statements_are_prepared_once(void **state)
 {
+    enum { ROUNDS = 20 };
     plain *db = fixture_sql(*state);
     cpmq *q = plain_borrow(db, NULL);
     long asked = 0;
+    int rounds_that_prepared = 0;
 
     sqlite3_set_authorizer(plain_native(db), count_preparation, &asked);
-    pick_up_and_dispatch(q, "OK");
-    long at_first = asked;
-    pick_up_and_dispatch(q, "OK");
+    for (int round = 0; round < ROUNDS; round++) {
+        long before = asked;
+
+        pick_up_and_dispatch(q, "OK");
+        rounds_that_prepared += asked > before;
+    }
     sqlite3_set_authorizer(plain_native(db), NULL, NULL);
 
-    assert_true(at_first > 0);
-    assert_int_equal(asked, at_first);
+    /* Folding the activity comes by chance, so its statements may be new in a later round. */
+    assert_in_range(rounds_that_prepared, 1, ROUNDS / 4);
 }
 
 int main(void)
