@@ -95,7 +95,7 @@ static void a_job_that_hangs_under_a_live_heartbeat_loses_its_hold(void **state)
     AWAIT_STATS(f->q, "A: 1 free");
     EVENTUALLY(load->stop_cause == CPMQ_STOP_LOST);
     assert_int_equal(list_object(f->q, 1).entries[0].crashes, 1);
-    assert_true(workload_has_logged(load, "outlasted the hold limit"));
+    EVENTUALLY(workload_has_logged(load, "outlasted the hold limit"));
 
     cpmq_worker_stop(work->worker);
     load->gate_open = true;

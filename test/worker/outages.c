@@ -50,7 +50,7 @@ static void outlast_a_stop(fixture *f, const server *own)
 
     assert_nothing_moved(f, all);
     assert_int_equal(workload_times_logged(all.busy, "waiting for the database"), BUSY);
-    assert_int_equal(workload_times_logged(all.busy, "the database works again"), BUSY);
+    EVENTUALLY(workload_times_logged(all.busy, "the database works again") == BUSY);
 }
 
 static void a_long_write_on_sqlite_costs_no_running_job_its_message(void **state)
