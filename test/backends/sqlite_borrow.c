@@ -65,41 +65,6 @@ static void a_host_that_has_read_is_told_to_begin_immediate(void **state)
     assert_drains(f->q, "A", "1");
 }
 
-typedef struct rivals {
-    plain *holder;
-    cpmq *waiter;
-} rivals;
-
-static void commit_late_or_create(void *argument, unsigned thread)
-{
-    rivals *r = argument;
-
-    if (thread == 0) {
-        sleep_ms(200);
-        plain_run(r->holder, "COMMIT");
-    } else {
-        put(r->waiter, "A", 1);
-    }
-}
-
-static void a_host_with_no_busy_handler_still_waits_for_the_lock(void **state)
-{
-    fixture *f = *state;
-    plain *host = plain_open(f->url);
-    rivals r = {fixture_sql(f), plain_borrow(host, NULL)};
-
-    sqlite3_busy_timeout(plain_native(host), 0);
-    plain_run(r.holder, "BEGIN IMMEDIATE");
-    run_threads(2, commit_late_or_create, &r);
-
-    plain_run(r.holder, "BEGIN IMMEDIATE");
-    insert_many(r.holder, "B", 1);
-    plain_run(host, "BEGIN");
-    run_threads(2, commit_late_or_create, &r);
-    plain_run(host, "COMMIT");
-    assert_int_equal(plain_int(host, "SELECT count(*) FROM oscpmqueue"), 3);
-}
-
 static void the_host_may_create_while_it_steps_through_a_query(void **state)
 {
     plain *db = fixture_sql(*state);
@@ -152,7 +117,6 @@ int main(void)
         TEST(the_hosts_last_insert_rowid_survives),
         TEST(a_failed_create_leaves_the_hosts_transaction_whole),
         TEST(a_host_that_has_read_is_told_to_begin_immediate),
-        TEST(a_host_with_no_busy_handler_still_waits_for_the_lock),
         TEST(the_host_may_create_while_it_steps_through_a_query),
         TEST(a_write_that_the_host_has_not_finished_is_not_undone),
         TEST(polling_sees_what_the_host_wrote_on_the_same_connection),

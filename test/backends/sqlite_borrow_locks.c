@@ -4,7 +4,7 @@
  */
 #include "sqlite_shared.h"
 
-enum { RIVAL_MS = 100 };
+enum { RIVAL_MS = 200 };
 
 typedef void (*write_fn)(cpmq *q, const cpmq_message *held);
 
@@ -131,6 +131,28 @@ static void a_call_outside_a_transaction_waits_for_the_lock(void **state)
         write_behind_a_rival(f, q, writes[i]);
 }
 
+static void a_host_with_no_busy_handler_still_waits_for_the_lock(void **state)
+{
+    fixture *f = *state;
+
+    if (f->backend != &cpmq_sqlite_backend)
+        skip(); /* the ODBC driver sets a handler of its own */
+
+    plain *host = plain_open(f->url);
+    race r = {fixture_sql(f), plain_borrow(host, NULL), create_one, {.object_id = 1}};
+
+    sqlite3_busy_timeout(plain_native(host), 0);
+    plain_run(r.rival, "BEGIN IMMEDIATE");
+    run_threads(2, commit_late_or_write, &r);
+
+    plain_run(r.rival, "BEGIN IMMEDIATE");
+    insert_many(r.rival, "B", 1);
+    plain_run(host, "BEGIN");
+    run_threads(2, commit_late_or_write, &r);
+    plain_run(host, "COMMIT");
+    assert_int_equal(plain_int(host, "SELECT count(*) FROM oscpmqueue"), 3);
+}
+
 static void set_up(cpmq *q, const cpmq_message *held)
 {
     (void)held;
@@ -179,6 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_write_that_starts_the_hosts_transaction_waits_for_the_lock),
         TEST(a_call_outside_a_transaction_waits_for_the_lock),
+        TEST(a_host_with_no_busy_handler_still_waits_for_the_lock),
         BARE_TEST(a_set_up_outside_a_transaction_waits_for_the_lock),
         BARE_TEST(a_commit_that_failed_leaves_no_transaction_open),
     };
